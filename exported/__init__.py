@@ -1,0 +1,1 @@
+"""Trained policies, installed as data. `make export-all` rebuilds them."""

@@ -1,0 +1,1 @@
+"""Bytes and wires: the Kobuki protocol, the serial port and the motor guardian."""

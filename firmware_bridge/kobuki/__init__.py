@@ -1,0 +1,1 @@
+"""The Kobuki serial protocol. Nothing in this package does I/O."""
