@@ -1,0 +1,1 @@
+"""The one loop that running, recording and evaluating share."""

@@ -1,0 +1,1 @@
+"""Episodes on disk: one MCAP file for each run or demonstration."""

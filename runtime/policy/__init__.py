@@ -1,0 +1,1 @@
+"""The policy file: what it says about itself, and running it."""

@@ -1,0 +1,1 @@
+"""From a camera or a photograph to named signs."""
