@@ -1,0 +1,1 @@
+"""The emulated robot in real time, served to another process."""

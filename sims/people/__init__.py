@@ -1,0 +1,1 @@
+"""Scripted stand-ins for a user, and the gamepad that they hold."""

@@ -1,0 +1,1 @@
+"""An emulated TurtleBot: its body, its firmware and its camera."""

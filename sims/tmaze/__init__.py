@@ -1,0 +1,1 @@
+"""The T-maze: read a cue, remember it, and turn as it said."""
