@@ -1,0 +1,1 @@
+"""Fitting memory-augmented policies with PyTorch, and exporting them to ONNX."""

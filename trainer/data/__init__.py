@@ -1,0 +1,1 @@
+"""Demonstrations, simulated or recorded, and the training sequences made from them."""
