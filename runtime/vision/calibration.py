@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ MOST_SIGNS = 8
 
 _Degrees = Annotated[float, Meta(ge=0, le=360)]
 _Level = Annotated[float, Meta(ge=0, le=255)]
+_Setting = Annotated[float, Meta(gt=0, le=1e6)]
 
 
 class Colour(Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,8 +55,8 @@ class Lens(Struct, frozen=True, forbid_unknown_fields=True):
     """The camera. A setting that is left out stays automatic."""
 
     field_of_view_deg: Annotated[float, Meta(ge=10, le=170)] = 60.0
-    exposure: float | None = None
-    white_balance_k: float | None = None
+    exposure: _Setting | None = None
+    white_balance_k: _Setting | None = None
 
     @property
     def focal_length(self) -> float:
@@ -69,8 +71,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     camera: Lens = Lens()
 
     def __post_init__(self) -> None:
-        if self.marker.sign not in self.signs:
-            raise ValueError(f"the marker {self.marker.sign!r} is not one of the signs ({', '.join(self.signs)})")
+        check_names(list(self.signs), self.marker.sign)
 
     @property
     def observer(self) -> Signs:
@@ -88,6 +89,16 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
                 f"the calibration's marker is {self.marker.sign}, but {signs.marker} was taught; "
                 f'set sign = "{signs.marker}" under [marker]'
             )
+
+
+def check_names(names: Sequence[str], marker: str) -> None:
+    if len(names) > MOST_SIGNS:
+        raise InputError(f"there are {len(names)} signs; give at most {MOST_SIGNS}")
+    for name in names:
+        if not (name.strip() and name.isprintable()):
+            raise InputError(f"{name!r} cannot name a sign; use one line of printable text")
+    if marker not in names:
+        raise InputError(f"the marker {marker!r} is not one of the signs; choose from {', '.join(names)}")
 
 
 # Wide enough for saturated print, and for coloured card in a dim room, where green and blue are very dark.

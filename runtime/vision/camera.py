@@ -18,6 +18,7 @@ _OPEN_TIMEOUT_MS = 4000
 _READ_TIMEOUT_MS = 1000
 _FIRST_FRAME_S = 8.0
 _RETRY_S = 0.1
+_SETTLE_S = 0.25
 _MANUAL_EXPOSURE, _AUTOMATIC_EXPOSURE = 1, 3
 
 
@@ -67,6 +68,15 @@ class CaptureCamera:
     def newest(self) -> Frame:
         assert self._frame is not None
         return self._frame
+
+    def snapshot(self) -> MatLike:
+        """A picture taken after this call, once the camera's pipeline has emptied."""
+        asked_s = time.monotonic()
+        while self.frame_s < asked_s + _SETTLE_S:
+            if time.monotonic() - asked_s > _FIRST_FRAME_S or not self._thread.is_alive():
+                raise InputError(f"the camera {self.source} stopped giving pictures; check its cable, then start again")
+            time.sleep(_RETRY_S)
+        return self.newest().image
 
     def lock(self) -> Lens:
         """Hold exposure and white balance where they are. The result has those that the camera agreed to hold."""

@@ -2,6 +2,8 @@
 
 import colorsys
 import math
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -41,10 +43,35 @@ class Patch(NamedTuple):
     colour: tuple[float, float, float]  # the average hue, saturation and value
 
 
+class Search:
+    """One BGR picture, ready to be searched for any colour."""
+
+    def __init__(self, image: MatLike) -> None:
+        height, width = image.shape[:2]
+        self.image = image
+        self.pixels: int = height * width
+        self._step = step = max(1, round(math.sqrt(self.pixels / _SEARCH_PIXELS)))
+        small = cv2.resize(image, (max(1, width // step), max(1, height // step)))
+        self._small = cv2.cvtColor(small, cv2.COLOR_BGR2HSV)
+
+    def patches(self, colour: Colour) -> Iterator[Patch]:
+        """The patches that could be a sign of this colour, largest first."""
+        step, ranges = self._step, _pixel_ranges(colour)
+        least = colour.min_area_percent / 100 * self.pixels
+        for x, y, w, h in _candidates(_mask(self._small, ranges), least / step**2):
+            left, top = max(0, (x - 2) * step), max(0, (y - 2) * step)
+            patch = _measure(self.image[top : (y + h + 3) * step, left : (x + w + 3) * step], ranges, left, top)
+            if (
+                patch
+                and patch.area >= max(least, _LEAST_BULK * max(patch.box[2:]) ** 2)
+                and colour.holds(*patch.colour)
+            ):
+                yield patch
+
+
 class Detector:
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        self._ranges = {name: _pixel_ranges(colour) for name, colour in calibration.signs.items()}
 
     def __call__(self, image: MatLike) -> list[Sighting]:
         """The largest patch of each sign in a BGR picture."""
@@ -59,29 +86,15 @@ class Detector:
         return sightings
 
     def patches(self, image: MatLike) -> dict[str, Patch]:
-        height, width = image.shape[:2]
-        step = max(1, round(math.sqrt(height * width / _SEARCH_PIXELS)))
-        small = cv2.cvtColor(cv2.resize(image, (max(1, width // step), max(1, height // step))), cv2.COLOR_BGR2HSV)
-        found = {}
-        for name, colour in self._calibration.signs.items():
-            least = colour.min_area_percent / 100 * height * width
-            for x, y, w, h in _candidates(_mask(small, self._ranges[name]), least / step**2):
-                left, top = max(0, (x - 2) * step), max(0, (y - 2) * step)
-                crop = image[top : (y + h + 3) * step, left : (x + w + 3) * step]
-                patch = _measure(crop, self._ranges[name], left, top)
-                if (
-                    patch
-                    and patch.area >= max(least, _LEAST_BULK * max(patch.box[2:]) ** 2)
-                    and colour.holds(*patch.colour)
-                ):
-                    found[name] = patch
-                    break
-        return found
+        search = Search(image)
+        signs = self._calibration.signs.items()
+        return {name: patch for name, colour in signs if (patch := next(search.patches(colour), None))}
 
 
 _Ranges = list[tuple[MatLike, MatLike]]
 
 
+@lru_cache(maxsize=256)
 def _pixel_ranges(colour: Colour) -> _Ranges:
     """Bounds for `cv2.inRange`: two pairs when the hue runs through 360. OpenCV counts hue in steps of 2°."""
     low = (colour.hue[0] - _HUE_SLACK) % 360 / 2

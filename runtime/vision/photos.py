@@ -31,9 +31,18 @@ def read(path: Path) -> MatLike:
     return image
 
 
+def shrink(image: MatLike, width: int, height: int) -> MatLike:
+    """The picture, made smaller if it does not fit."""
+    tall, across = image.shape[:2]
+    scale = min(1.0, width / across, height / tall)
+    size = max(1, round(across * scale)), max(1, round(tall * scale))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
 def in_folder(folder: Path) -> list[Path]:
     """The pictures in a folder and below it, without the hidden companions that macOS leaves."""
-    found = sorted(p for p in folder.rglob("*") if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
+    named = (p for p in folder.rglob("*") if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
+    found = sorted(p for p in named if not p.is_dir())
     if not found:
         raise InputError(f"there are no pictures in {folder}; give a folder of JPEG or PNG files")
     return found
