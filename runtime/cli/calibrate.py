@@ -88,8 +88,9 @@ def main(
         f"value {c.value[0]}–{c.value[1]}; seen in {counts[name]['seen']} of {counts[name]['pictures']} pictures"
         for name, c in room.calibration.signs.items()
     ]
+    view_deg = room.calibration.camera.field_of_view_deg
     lines += [
-        f"The marker is {target.sign}, {marker_height:g} m tall, in a {room.calibration.camera.field_of_view_deg:g}° view.",
+        f"The marker is {target.sign}, {marker_height:g} m tall, in a {view_deg:g}° view.",
         f"Wrote {out}{f' (the earlier one is now {backup})' if backup else ''}. Look at {preview}.",
     ]
     document = {"out": out, "preview": preview, "backup": backup, "calibration": msgspec.to_builtins(room.calibration)}

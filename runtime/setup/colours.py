@@ -40,11 +40,11 @@ class _Range:
         points = np.array([self._point(sample) for sample in samples])
         self._seen = np.stack([points.min(0), points.max(0)])
         saturation, value = np.median(points[:, 1:], axis=0)
-        hue = 6 + min(12, 400 / (saturation * value / 255))  # A cast in the light turns a dull colour's hue further.
+        hue = 5 + min(9, 400 / (saturation * value / 255))  # A cast in the light turns a dull colour's hue further.
         darkest, brightest = self._seen[:, 2]
         # A ceiling short of white keeps out lamps, such as exit signs.
         brighter = min(0.5 * brightest, max(0.6 * (255 - brightest), 20))
-        self._full = latitude * np.array([(-hue, -28, -0.33 * darkest), (hue, 35, brighter)])
+        self._full = latitude * np.array([(-hue, -0.15 * saturation, -0.33 * darkest), (hue, 35, brighter)])
         self._margin = self._full.copy()
         self._area_percent = _LEAST_AREA_PERCENT
 

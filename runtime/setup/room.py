@@ -23,13 +23,15 @@ _PAPER, _ALARM = (255, 255, 255), (170, 170, 255)
 class Room:
     calibration: Calibration
     lesson: Lesson
+    learned: dict[str, Learned]
     warnings: list[str]
 
     @classmethod
     def learn(cls, lesson: Lesson, marker: Marker, lens: Lens) -> "Room":
         learned = learn(lesson)
         calibration = Calibration(FORMAT, {name: sign.colour for name, sign in learned.items()}, marker, lens)
-        return cls(calibration, lesson, [line for name in learned for line in _warnings(name, learned, lesson)])
+        warnings = [line for name in learned for line in _warnings(name, learned, lesson)]
+        return cls(calibration, lesson, learned, warnings)
 
     def seen(self, name: str) -> int:
         """In how many of its own pictures the detector sees a sign."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 import cv2
 from cv2.typing import MatLike
+from msgspec import structs
 
 from firmware_bridge.errors import InputError
 from runtime.vision.calibration import Lens
@@ -20,6 +21,8 @@ _FIRST_FRAME_S = 8.0
 _RETRY_S = 0.1
 _SETTLE_S = 0.25
 _MANUAL_EXPOSURE, _AUTOMATIC_EXPOSURE = 1, 3
+_LONGEST_EXPOSURE = 660  # in 100 µs: still 15 frames a second
+_EXPOSURE_ROUNDS, _FRAMES_TO_OBEY = 6, 6
 
 
 class Frame(NamedTuple):
@@ -61,7 +64,7 @@ class CaptureCamera:
         self._tried.wait(_FIRST_FRAME_S)
         if self._frame is None:
             raise InputError(
-                f"no picture from the camera {self.source}: plug it in, close other programs that use it, "
+                f"no picture from the camera {self.source}; plug it in, close other programs that use it, "
                 "or give --camera an index, a device, a URL or a video file"
             )
 
@@ -113,7 +116,8 @@ class CaptureCamera:
             self._tried.set()
             due_s += period_s
             if self._lock_wanted and not self._locked.is_set():
-                self._lens = hold_settings(capture, self._lens) if self._is_device else self._lens
+                if self._is_device:
+                    self._lens = match_brightness(capture, hold_settings(capture, self._lens), image)
                 self._locked.set()
 
     def _open(self) -> cv2.VideoCapture:
@@ -153,3 +157,20 @@ def hold_settings(capture: cv2.VideoCapture, lens: Lens) -> Lens:
     )
     apply_settings(capture, held)
     return held
+
+
+def match_brightness(capture: cv2.VideoCapture, lens: Lens, wanted: MatLike) -> Lens:
+    """Adjust a held exposure until the picture is as bright as `wanted`.
+
+    In automatic mode a camera may report its last manual exposure, and not the one that it is using.
+    """
+    for _ in range(_EXPOSURE_ROUNDS):
+        if lens.exposure is None:
+            break
+        ok, image = [capture.read() for _ in range(_FRAMES_TO_OBEY)][-1]
+        ratio = (sum(cv2.mean(wanted)) + 1) / (sum(cv2.mean(image)) + 1) if ok else 1.0
+        if abs(ratio - 1) < 0.1:
+            break
+        lens = structs.replace(lens, exposure=min(max(1, round(lens.exposure * ratio)), _LONGEST_EXPOSURE))
+        apply_settings(capture, lens)
+    return lens
