@@ -57,7 +57,7 @@ def audit(paths: Iterable[Path], calibration: Calibration | None = None) -> Audi
     entries, unreadable = [], []
     for path in paths:
         try:
-            episode = reader.read(path, steps=False)
+            episode = reader.read(path, steps=False, internals=False)
             entries.append(_examine(replay.reobserve(episode, calibration) if calibration else episode))
         except InputError as error:
             unreadable.append(str(error))
@@ -82,6 +82,8 @@ def _examine(episode: Episode) -> Entry:
             entry.reject("nothing was commanded")
     elif header.dry_run or header.actions != ACTIONS:
         entry.reject("a dry run" if header.dry_run else "its actions are not the gamepad's")
+    elif episode.lacks_ticks:
+        entry.reject("some ticks are missing")
     elif outcome and outcome.fault in _MISHAPS and ticks[-1].driver == "pad":
         entry.reject(f"the gamepad drove it into a {outcome.fault.replace('_', ' ')} stop")
     elif entry.is_demonstration:

@@ -30,6 +30,9 @@ class Header(Struct, frozen=True):
     seed: int = 0
     memory_shape: tuple[int, ...] = (0, 0)
 
+    def in_doubt(self, tick: "Tick") -> bool:
+        return self.limits.variance is not None and tick.variance > self.limits.variance
+
 
 class Tick(Struct):
     index: int
@@ -46,6 +49,9 @@ class Tick(Struct):
     variance: float = 0.0
     samples: list[float] = []  # (samples, actions), flattened
     memory: list[float] = []  # the first sample's, flattened
+
+    def action_name(self, actions: tuple[Action, ...]) -> str:
+        return "pause" if self.action == PAUSE else actions[self.action].name
 
 
 class Step(Struct, frozen=True):
