@@ -1,0 +1,1 @@
+"""Looking at episodes: the table, the tally of trials and the HTML report."""
