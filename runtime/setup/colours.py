@@ -30,6 +30,7 @@ class Lesson(NamedTuple):
 class Learned(NamedTuple):
     colour: Colour
     samples: list[tuple[Example, Patch]]
+    rivals: list[str]  # the other signs that lay within its margins
 
 
 class _Range:
@@ -79,13 +80,14 @@ def learn(lesson: Lesson) -> dict[str, Learned]:
     learned = {}
     for name, own in samples.items():
         bounds = _Range([patch for _, patch in own], lesson.latitude)
-        for rival in (patch for other, found in samples.items() if other != name for _, patch in found):
-            if bounds.colour.holds(*rival.colour):
-                bounds.exclude_colour(rival)
+        others = [(other, patch) for other, found in samples.items() if other != name for _, patch in found]
+        rivals = [(other, patch) for other, patch in others if bounds.colour.holds(*patch.colour)]
+        for _, patch in rivals:
+            bounds.exclude_colour(patch)
         for _ in range(_MOST_CUTS):  # Each cut changes the patches that the detector forms, so look again.
             if not _exclude_one(bounds, lesson.backgrounds):
                 break
-        learned[name] = Learned(bounds.colour, own)
+        learned[name] = Learned(bounds.colour, own, [other for other, _ in rivals])
     return learned
 
 

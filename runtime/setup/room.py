@@ -93,5 +93,7 @@ def _warnings(name: str, learned: dict[str, Learned], lesson: Lesson) -> Iterato
         theirs = lesson.signs[other]
         if any(overlap(p, sign) for example, sign in learned[other].samples for p in example.search.patches(colour)):
             yield f"{name} cannot be separated from {other}, which is also read as {name}; use colours further apart"
+        elif other in learned[name].rivals:
+            yield f"{name} is so close to {other} that other light may confuse them; use colours further apart"
         elif also := _showing(colour, theirs):
             yield f"{name} is also seen beside {other} in {count(also, theirs)}; if no such sign is there, cover it"

@@ -91,6 +91,10 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
             )
 
 
+class _Versioned(Struct):
+    format: int
+
+
 def check_names(names: Sequence[str], marker: str) -> None:
     if len(names) > MOST_SIGNS:
         raise InputError(f"there are {len(names)} signs; give at most {MOST_SIGNS}")
@@ -118,7 +122,7 @@ def load(path: Path | None) -> Calibration:
     data = files.read_bytes(path, "calibration", 1)
     try:
         table = msgspec.toml.decode(data.decode("utf-8-sig"))
-        files.require_format(table.get("format", FORMAT), FORMAT, path)
+        files.require_format(msgspec.convert(table, _Versioned, strict=False).format, FORMAT, path)
         return msgspec.convert(table, Calibration, strict=False)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8, or make one with robot-calibrate") from error

@@ -87,10 +87,11 @@ def test_a_background_narrows_a_sign_just_enough_to_leave_out_what_is_like_it(th
     assert seen(room.calibration, photo(((36, 31, 160), (20, 20, 14, 14)))) == ["red"]
 
 
-def test_near_colours_share_out_the_range_between_them():
+def test_near_colours_share_out_the_range_between_them_with_a_warning():
     signs = {"red": [photo((RED, MIDDLE))], "rust": [photo(((35, 45, 180), MIDDLE))]}
     room = learn(signs)
     assert [seen(room.calibration, images[0]) for images in signs.values()] == [["red"], ["rust"]]
+    assert room.warnings[0].startswith("red is so close to rust")
 
 
 def test_what_cannot_be_separated_or_seen_is_warned_of():

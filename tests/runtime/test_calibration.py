@@ -93,6 +93,7 @@ def test_another_encoding_is_refused_with_the_one_to_choose(path, encoding):
     ("old", "new", "named"),
     [
         ("format = 1", "format = 2", "upgrade memnav"),
+        ("format = 1", 'format = "one"', r"\$\.format"),
         ("0.15", "0,15", "line 10"),
         ("saturation", "saturaton", "saturaton"),
         ("[70, 230]", "[230, 70]", "lowest, highest"),
