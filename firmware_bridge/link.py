@@ -39,9 +39,9 @@ class GuardedLink:
 
     def read(self, timeout_s: float) -> bytes:
         asked_s = time.monotonic()
-        ready = select.select([self._fd, self._receipts], [], [], timeout_s)[0]
+        ready = select.select([self._fd, self._receipts.fileno()], [], [], timeout_s)[0]
         data = self._read_port() if self._fd in ready else b""
-        if self._receipts in ready:
+        if self._receipts.fileno() in ready:
             self._awaited_since_s = math.inf
             if not self._receipts.read(4096):
                 raise self._take_over()

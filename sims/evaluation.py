@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed
 from msgspec import structs
 
@@ -32,6 +33,12 @@ class Conditions:
     max_steps: int = 600
     wipe_memory: bool = False
     ignore_doubt: bool = False
+    room: int | None = None  # by default every maze has a room of its own
+
+
+class Peaks(NamedTuple):
+    variance: float = 0.0  # what the gate thresholds
+    spread: float = 0.0  # the thesis's score: the variance of an action's probability across samples
 
 
 class Trial(NamedTuple):
@@ -42,7 +49,8 @@ class Trial(NamedTuple):
     doubt_stop: bool
     timeout: bool
     turned_rad: float
-    peak_variance: float
+    peaks: Peaks
+    peaks_before_turn: Peaks
     duration_s: float
     reason: str
     path: list[Pose]
@@ -50,11 +58,17 @@ class Trial(NamedTuple):
 
 class _Probe:
     def __init__(self, policy: Policy, wipe_memory: bool) -> None:
-        self.peak_variance = 0.0
+        self.peaks = self.peaks_before_turn = Peaks()
+        self._turned = False
         self._forgetful = policy if wipe_memory else None
 
     def on_tick(self, tick: Tick, frame: Frame) -> None:
-        self.peak_variance = max(self.peak_variance, tick.variance)
+        if tick.samples:
+            spread = np.array(tick.samples).reshape(-1, len(tick.probabilities)).var(0).max().item()
+            self.peaks = Peaks(max(self.peaks.variance, tick.variance), max(self.peaks.spread, spread))
+        self._turned |= abs(tick.pose.heading_rad) >= TURN_RAD
+        if not self._turned:
+            self.peaks_before_turn = self.peaks
         if self._forgetful:
             self._forgetful.forget()
 
@@ -63,7 +77,7 @@ class _Probe:
 
 
 def run_trial(policy: Policy, conditions: Conditions, seed: int) -> Trial:
-    stage = Stage(conditions.layout, seed)
+    stage = Stage(conditions.layout, seed, conditions.room)
     robot = Lockstep(stage).robot(conditions.calibration)
     limits = Limits(countdown_s=0, time_s=conditions.max_steps / policy.spec.rate_hz).for_policy(policy.spec)
     if conditions.ignore_doubt:
@@ -80,7 +94,8 @@ def run_trial(policy: Policy, conditions: Conditions, seed: int) -> Trial:
         doubt_stop=outcome.fault == "doubt",
         timeout=outcome.fault in ("time_limit", "distance_limit"),
         turned_rad=stage.body.most_turned_rad,
-        peak_variance=probe.peak_variance,
+        peaks=probe.peaks,
+        peaks_before_turn=probe.peaks_before_turn,
         duration_s=stage.time_s,
         reason=outcome.reason,
         path=[*stage.path[::3], stage.body.pose],

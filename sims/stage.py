@@ -26,19 +26,20 @@ class Stage:
     def __init__(self, layout: Layout, seed: int, room: int | None = None) -> None:
         rng = random.Random(f"stage {seed}")
         self.layout, self.seed = layout, seed
+        self.room = seed if room is None else room
         self.time_s = 0.0
         self.body = Body(seed)
         self.firmware = Firmware(self.body, rng.randrange(65536))
         self.watchers: list[Callable[[], None]] = []  # called before each packet
         self.earlier: list[dict[str, Any]] = []
-        self._view = View(seed if room is None else room)
+        self._view = View(self.room)
         self._delay_packets = rng.randint(1, 6)
         self._put_down_s = math.inf
         self._has_run = False
         self._build()
 
     def _build(self) -> None:
-        self.maze = maze.build(self.layout, self.seed)
+        self.maze = maze.build(self.layout, self.seed, self.room)
         self.body.place(self.maze.scene, self.maze.start)
         self.path = [self.maze.start]
         self._filmed = deque([self.maze.start], maxlen=self._delay_packets)

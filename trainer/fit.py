@@ -43,7 +43,7 @@ def fit(checkpoint: Checkpoint, path: Path | None, device: torch.device, say: Ca
                 done = checkpoint.updates / settings.updates
                 optimiser.param_groups[0]["lr"] = settings.learning_rate * (0.51 + 0.49 * math.cos(math.pi * done**2))
                 optimiser.zero_grad()
-                _loss(network, pool.take(indices), cues, random).backward()  # type: ignore[no-untyped-call]
+                _loss(network, pool.take(indices), cues, random).backward()
                 _clip_each_member(network)
                 optimiser.step()
                 checkpoint.updates += 1

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+SIMULATED = 300  # scripted demonstrations, when there are no recordings
+
 
 class Settings(Struct, frozen=True):
     seed: int = 0

@@ -10,11 +10,11 @@ from runtime.policy.spec import Signs
 from sims.tmaze.env import TMazeEnv
 from trainer.data.batches import Batch, Pool
 from trainer.data.demos import VALIDATION_MAZES, Dataset
-from trainer.data.lessons import Teacher
+from trainer.data.lessons import Lesson, Teacher
 from trainer.models.network import Network
 
 LONG_WAIT_TICKS = 10_000
-_MAZES = 16
+_MAZES, _MAZES_MIDWAY = 16, 2
 _GRACE_TICKS = 12  # how much later than the demonstrator a policy may act
 _PASS_MARK = 0.9
 
@@ -65,21 +65,21 @@ def validate(network: Network, data: Dataset, final: bool) -> list[Score]:
     ticks, size = batch.decisive.shape[1:]
     logits = network(batch.features, network.initial_state(size), network.draw_noise(ticks, size, random)).logits
     losses, agreement = imitation_loss(logits, batch), agrees(logits.argmax(1), batch).float().mean(1)
-    success = _drive(network, data.signs, random) if data.simulated else [None] * members
+    success = _drive(network, data.signs, _MAZES if final else _MAZES_MIDWAY, random) if data.simulated else [None] * members
     lasts = _outlast(network, teacher, random) if final else [None] * members
     return list(map(Score, losses.tolist(), agreement.tolist(), success, lasts))
 
 
-def _drive(network: Network, signs: Signs, random: np.random.RandomState) -> list[float]:
+def _drive(network: Network, signs: Signs, mazes: int, random: np.random.RandomState) -> list[float]:
     """Each member's success on the same mazes, all driven at once."""
     members = network.settings.members
-    envs = [TMazeEnv(max_steps=250) for _ in range(members * _MAZES)]
+    envs = [TMazeEnv(max_steps=250) for _ in range(members * mazes)]
     columns = [envs[0].features.index(name) for name in signs.features]
-    seen = np.array([env.reset(seed=VALIDATION_MAZES + index % _MAZES)[0] for index, env in enumerate(envs)])
-    state, noise = network.initial_state(_MAZES), network.draw_noise(1, _MAZES, random)
+    seen = np.array([env.reset(seed=VALIDATION_MAZES + index % mazes)[0] for index, env in enumerate(envs)])
+    state, noise = network.initial_state(mazes), network.draw_noise(1, mazes, random)
     rewards, running = np.zeros(len(envs)), set(range(len(envs)))
     while running:
-        features = torch.from_numpy(seen[:, columns]).to(network.low.device).view(members, _MAZES, 1, -1)
+        features = torch.from_numpy(seen[:, columns]).to(network.low.device).view(members, mazes, 1, -1)
         logits, state, *_ = network(features.permute(0, 3, 2, 1), state, noise)
         actions = logits.argmax(1).flatten().tolist()
         for index in sorted(running):
@@ -101,10 +101,14 @@ def _outlast(network: Network, teacher: Teacher, random: np.random.RandomState) 
         np.pad(x.features[:cut], ((max(cuts) - cut, 0), (0, 0)), "edge") for x, cut in zip(lessons, cuts, strict=True)
     ]
     start = torch.from_numpy(np.array(starts)).to(device).permute(2, 1, 0).expand(members, -1, -1, -1)
-    rests = [x._make(part[cut:] for part in x) for x, cut in zip(lessons, cuts, strict=True)]
+    rests = [Lesson._make(part[cut:] for part in x) for x, cut in zip(lessons, cuts, strict=True)]
     rest = Pool(rests, device).whole(members)
     noise = network.draw_noise(1, len(lessons), random)
     state = network(start, network.initial_state(len(lessons)), noise).state
-    later = network(start[:, :, -1:].expand(-1, -1, LONG_WAIT_TICKS, -1), state, noise).state
+    later = state
+    for _ in range(LONG_WAIT_TICKS // 100):
+        before, later = later, network(start[:, :, -1:].expand(-1, -1, 100, -1), later, noise).state
+        if all(torch.equal(before[name], later[name]) for name in later):
+            break
     fresh, aged = (network(rest.features, each, noise).logits.softmax(1) for each in (state, later))
     return list((((fresh - aged).abs().amax(1) * rest.decisive).amax((1, 2)) < 0.1).tolist())

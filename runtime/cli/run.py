@@ -43,6 +43,7 @@ def main(
     if session.interruption:
         summary += f"; {session.interruption}"
     done = len(runs) == trials and not stopped
-    document = {"outcome": "finished" if done else "stopped", "reason": summary, "ticks": sum(r["ticks"] for r in runs)}
-    common.report(as_json, document | {"log": log_dir, "trials": runs}, f"{summary}. Logs are in {log_dir}")
+    document = {"outcome": "finished" if done else "stopped", "reason": summary, "log": log_dir, "trials": runs}
+    ticks = sum(result.outcome.ticks for result in results)
+    common.report(as_json, document | {"ticks": ticks}, f"{summary}. Logs are in {log_dir}")
     return 0 if done else common.STOPPED

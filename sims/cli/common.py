@@ -9,6 +9,12 @@ TASK = click.Choice(["tmaze"])
 
 layout_options = common.options(
     click.option(
+        "--room",
+        type=common.SEED,
+        metavar="N",
+        help="Keep to one room's light, walls and cards.  [default: by the seed]",
+    ),
+    click.option(
         "--scenario",
         type=click.Choice(list(SCENARIOS)),
         default="standard",

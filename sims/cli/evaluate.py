@@ -28,6 +28,7 @@ def main(
     max_steps: int,
     wipe_memory: bool,
     ignore_doubt: bool,
+    room: int | None,
     jobs: int | None,
     plot: Path | None,
     as_json: bool,
@@ -43,7 +44,9 @@ def main(
     from sims.tmaze.maze import build
 
     policy = Policy.load(policy_name)
-    conditions = evaluation.Conditions(layout(**maze_options), load(calibration), max_steps, wipe_memory, ignore_doubt)
+    conditions = evaluation.Conditions(
+        layout(**maze_options), load(calibration), max_steps, wipe_memory, ignore_doubt, room
+    )
     signs_for(policy, conditions.calibration)
     if plot:
         from sims.draw import plots

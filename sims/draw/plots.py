@@ -43,7 +43,7 @@ def paths(trials: Sequence[Trial], scene: Scene, threshold: float) -> Figure:
             top.plot([-p.y_m for p in ends], [p.x_m for p in ends], ".", color=colour, label=f"{name}: {len(group)}")
     top.set(aspect="equal", xlabel="metres right of the centre line", ylabel="metres past the junction's centre")
     top.legend(loc="lower left", fontsize="small")
-    peaks.hist([t.peak_variance for t in trials], bins=50, range=(0, max(1.0, threshold)), color="tab:grey")
+    peaks.hist([t.peaks.variance for t in trials], bins=50, range=(0, max(1.0, threshold)), color="tab:grey")
     peaks.axvline(threshold, color="tab:red", label="threshold")
     peaks.set(xlabel="highest variance in the run", ylabel="runs")
     peaks.legend()

@@ -3,6 +3,7 @@
 import math
 import random
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -52,7 +53,7 @@ class View:
         walls, cards = depths[: len(scene.walls)], depths[len(scene.walls) :]
         front, wall_depth = walls.argmin(0), walls.min(0)
         edges = [0, *(np.flatnonzero(front[1:] != front[:-1]) + 1).tolist(), WIDTH]
-        for left, right in zip(edges, edges[1:], strict=False):
+        for left, right in pairwise(edges):
             shade = 1 - 0.06 * (int(front[left]) % 4)
             self._band(wall_depth, left, right - 1, _WALL_M - _CAMERA_M, _CAMERA_M, _shaded(self._wall, shade))
         for index in np.argsort(-cards.min(1, initial=np.inf)):  # far to near
@@ -108,9 +109,13 @@ def _sighting(card: Card, scene: Scene, pose: Pose) -> Sighting | None:
     ends = [_local(point, pose) for point in card.edge]
     if not card.faces(pose[:2], pose.travelled_m) or min(ahead for ahead, _ in ends) < 0.05:
         return None
-    low, high = sorted(left / ahead for ahead, left in ends)
-    low, high = max(low, -_HALF_VIEW), min(high, _HALF_VIEW)
-    depth_m = min(ahead for ahead, _ in ends)
+    (first, first_m), (last, last_m) = sorted((left / ahead, ahead) for ahead, left in ends)
+    low, high = max(first, -_HALF_VIEW), min(last, _HALF_VIEW)
+    if low >= high:
+        return None
+    # The nearest column in view is the tallest. One over the depth is linear across the picture.
+    nearness = (1 / last_m - 1 / first_m) / (last - first)
+    depth_m = 1 / (1 / first_m + max(nearness * (low - first), nearness * (high - first)))
     across, tall = (high - low) * _FOCAL_PX, _CARD_M * _FOCAL_PX / depth_m
     if across < 0.12 * tall or across * tall < 0.0004 * WIDTH * HEIGHT:
         return None

@@ -117,4 +117,4 @@ class TMazeEnv(gymnasium.Env[Features, np.int64]):
         return None if features is None else np.array(features, np.float32)
 
 
-gymnasium.register("memnav/TMaze-v0", TMazeEnv)
+gymnasium.register("memnav/TMaze-v0", f"{__name__}:TMazeEnv")

@@ -31,7 +31,8 @@ def place(pose: Pose) -> str:
     return "corridor" if pose.x_m < -HALF_WIDTH_M else "junction"
 
 
-def build(layout: Layout, seed: int) -> Maze:
+def build(layout: Layout, seed: int, room: int | None = None) -> Maze:
+    """Mazes in one `room` use the same cards."""
     rng = random.Random(f"maze {seed}")
     scenario, (marker, left, right) = layout.scenario, layout.colours
     distance_m = 3.0 if scenario == "cue-varied" else rng.uniform(2.0, 4.0) * (2 if scenario == "long-corridor" else 1)
@@ -39,7 +40,7 @@ def build(layout: Layout, seed: int) -> Maze:
     side = 1 if layout.cue in (left, "left") or (layout.cue is None and seed % 2 == 0) else -1
 
     def card(name: str, x_m: float, y_m: float, shown_m: tuple[float, float] = (0.0, math.inf)) -> Card:
-        mix = rng.random()
+        mix = random.Random(f"{name} {seed if room is None else room}").random()
         blue, green, red = (round(dull + mix * (bright - dull)) for dull, bright in zip(*PALETTE[name], strict=True))
         return Card(name, Segment((x_m, y_m - 0.1), (x_m, y_m + 0.1)), (blue, green, red), shown_m)
 

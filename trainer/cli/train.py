@@ -7,10 +7,9 @@ from click.core import ParameterSource
 
 from firmware_bridge.errors import InputError
 from runtime.cli import common
-from trainer.settings import Settings
+from trainer.settings import SIMULATED, Settings
 
 _DEFAULT = Settings()
-_SIMULATED = 300
 
 
 @click.command(cls=common.Command, context_settings={"show_default": True})
@@ -26,7 +25,7 @@ _SIMULATED = 300
     "--simulated",
     type=click.IntRange(0, 100_000),
     metavar="N",
-    help=f"Scripted demonstrations to add.  [default: {_SIMULATED}, or 0 with --demos]",
+    help=f"Scripted demonstrations to add.  [default: {SIMULATED}, or 0 with --demos]",
 )
 @click.option("--calibration", type=common.PATH, help="Work the recordings' features out again from their frames.")
 @click.option("--model", type=click.Choice(["ntm"]), default=_DEFAULT.model)
@@ -80,11 +79,9 @@ def main(
             read_recordings(list(demos), load(calibration) if calibration else None, say) if demos else (None, [])
         )
         data = assemble(
-            signs, recorded, (0 if demos else _SIMULATED) if simulated is None else simulated, choices["seed"]
+            signs, recorded, (0 if demos else SIMULATED) if simulated is None else simulated, choices["seed"]
         )
-        say(
-            f"{data.recorded} recorded and {data.simulated} scripted demonstrations, {len(data.held_out)} of them held out"
-        )
+        say(f"{data.recorded} recorded and {data.simulated} scripted demonstrations, {len(data.held_out)} held out")
         checkpoint = Checkpoint.untrained(task, data, Settings(**choices))
     fit(checkpoint, out, where, say)
     passed = sum(score.passed for score in checkpoint.scores)

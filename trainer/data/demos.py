@@ -62,13 +62,14 @@ def simulate(count: int, seed: int) -> list[Demo]:
 
 
 def read_recordings(
-    folders: list[Path], calibration: Calibration | None, say: Callable[[str], None]
+    places: list[Path], calibration: Calibration | None, say: Callable[[str], None]
 ) -> tuple[Signs, list[Demo]]:
-    """The recordings that are fit to train on. What is wrong with the others is said first."""
-    for path in folders:
-        if not path.is_dir():
+    """Of these episodes and folders, the recordings fit to train on. What is wrong with the others is said first."""
+    for path in places:
+        if not path.exists():
             raise InputError(f"there is no folder {path}; give --demos one that robot-record wrote")
-    report = audit(dict.fromkeys(path for each in folders for path in folder.episodes(each)), calibration)
+    paths = (path for place in places for path in (folder.episodes(place) if place.is_dir() else [place]))
+    report = audit({path.resolve(): path for path in paths}.values(), calibration)
     for entry in report.entries:
         if entry.trains and len(entry.actions) > LONGEST_TICKS:
             entry.reject(f"longer than the limit of {LONGEST_TICKS} ticks")
@@ -76,7 +77,7 @@ def read_recordings(
         say(f"Warning: {finding}")
     entries = [entry for entry in report.entries if entry.trains]
     if not any(entry.finished for entry in entries):
-        where = ", ".join(map(str, folders))
+        where = ", ".join(map(str, places))
         raise InputError(f"{where} holds no usable demonstration that ends with finish; record some with robot-record")
     return entries[0].episode.header.signs, [Demo(e.features, np.array(e.actions), np.array(e.taught)) for e in entries]
 

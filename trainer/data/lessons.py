@@ -73,7 +73,7 @@ class Teacher:
         return [source.lesson for source in self._sources]
 
     def mixture(self, count: int, rng: np.random.Generator) -> list[Lesson]:
-        kinds: list[Kind] = ["genuine"] * 4 + self.counterfeits
+        kinds: list[Kind] = ["genuine", "genuine", "genuine", "genuine", *self.counterfeits]
         return [self.vary(kinds[index % len(kinds)], rng) for index in range(count)]
 
     def vary(self, kind: Kind, rng: np.random.Generator) -> Lesson:
@@ -96,7 +96,7 @@ class Teacher:
         if self._marker_rules and source.first_turn is not None:
             self._resize_corridor(features, source, rng)
         features[:, HEADING] += rng.normal(0, 0.02) + rng.normal(0, 0.015, len(features))
-        # On the straight, each demonstration's own slight heading would give it away, and its timing be learned by rote.
+        # On the straight, a demonstration's own slight heading would give it away, and its timing be memorised.
         straight = (source.actions != LEFT) & (source.actions != RIGHT) & (features[:, DISTANCE] > 0.2)
         features[:, HEADING] += rng.normal(0, 0.06) * straight
         features[:, DISTANCE] *= rng.normal(1, 0.015)
@@ -121,7 +121,8 @@ class Teacher:
         starts = [t for t in starts if taught[t] and FORWARD in demo.actions[moving[moving < t][-1:]]]
         repeats = np.ones(len(taught), int)
         repeats[starts] += self._overrun
-        features, actions, taught = (np.repeat(x, repeats, 0) for x in (demo.features, demo.actions, taught))
+        ticks = np.repeat(np.arange(len(taught)), repeats)
+        features, actions, taught = demo.features[ticks], demo.actions[ticks], taught[ticks]
         decisive = np.zeros(len(actions), bool)
         for end in np.cumsum(repeats)[starts]:
             overrun, farther = features[end - self._overrun : end], _STEP_M * np.arange(1, self._overrun + 1)
@@ -188,10 +189,12 @@ class Teacher:
         odometer, corridor = features[:, DISTANCE], features[: source.first_turn]
         reset = np.flatnonzero(odometer[source.first_turn :] == 0)
         before_reset = odometer[: source.first_turn + (reset[0] if len(reset) else len(odometer))]
-        before_reset[:] = (before_reset * rng.uniform(0.4, 1.6) + rng.choice((0, rng.uniform(0, 4)))).clip(0)
+        # An odometer near zero and a vanishing marker are also what a turn looks like. The heading must tell which.
+        stretch = rng.uniform(0.4, 1.6) if rng.random() < 0.8 else 0.0
+        before_reset[:] = (before_reset * stretch + rng.choice((0, rng.uniform(0, 4)))).clip(0)
         beyond = corridor[:, MARKER_DISTANCE] - corridor[-1:, MARKER_DISTANCE] - 0.5
         corridor[:, MARKER_DISTANCE] += corridor[:, self._marker] * beyond.clip(0) * rng.uniform(-0.3, 1.5)
         if len(corridor) and rng.random() < 0.3:
-            start = rng.choice((0, rng.integers(len(corridor))))
+            start = rng.choice((0, int(rng.integers(len(corridor)))))
             hidden = corridor[start : rng.integers(start, len(corridor)) + 1]
             hidden[:, self._marker], hidden[:, MARKER_DISTANCE] = 0, UNSEEN_DISTANCE_M

@@ -29,7 +29,7 @@ def shift_sources(slots: int, shift_range: int) -> Tensor:
 
 def shift(weightings: Tensor, shifts: Tensor, sources: Tensor) -> Tensor:
     """Circular convolution with the distribution over shifts."""
-    moved = weightings.index_select(2, sources).unflatten(2, (shifts.shape[2], -1))
+    moved: Tensor = weightings.index_select(2, sources).unflatten(2, (shifts.shape[2], -1))
     return (moved * shifts.unsqueeze(3)).sum(2)
 
 

@@ -1,0 +1,1 @@
+"""Put on the path of the command that `robot-sim` runs."""
