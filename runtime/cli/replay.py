@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,9 @@ def main(path: Path, policy: str | None, calibration: Path | None, drive: bool, 
     if drive:
         return _drive(episode, as_json, **devices)
     other_policy = Policy.load(policy, episode.header.seed) if policy else None
-    checks = replay.replay(episode, other_policy, load(calibration) if calibration else None)
+    other_room = load(calibration) if calibration else None
+    with click.progressbar(length=len(episode.ticks), file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        checks = replay.replay(episode, other_policy, other_room, bar.update)
     return _report(episode, checks, as_json, {}, [])
 
 

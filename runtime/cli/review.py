@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -38,7 +39,8 @@ def main(path: Path, html: Path | None, set_aside: tuple[str, ...], restore: tup
     overview, entries = summary.summarise(path)
     lines = table.lines(overview)
     if html:
-        report.write(overview, entries, html)
+        with click.progressbar(entries, file=sys.stderr, hidden=not sys.stderr.isatty()) as shown:
+            report.write(overview, shown, html)
         lines.append(f"Report: {html}")
     common.report(as_json, msgspec.to_builtins(overview) | {"html": html}, "\n".join(map(table.printable, lines)))
     return 0

@@ -11,7 +11,7 @@ from firmware_bridge.errors import InputError
 from runtime.control.actuator import ACTIONS, FINISH, PAUSE
 from runtime.episodes import reader, replay
 from runtime.episodes.reader import Episode
-from runtime.episodes.route import Features, Route, outline
+from runtime.episodes.route import Features, Route, listed, outline
 from runtime.vision.calibration import Calibration
 
 _CLEAR_MAJORITY = 0.7
@@ -111,12 +111,12 @@ def _contradictions(entries: list[Entry]) -> list[str]:
         routes = Counter(entry.route for entry in group)
         usual, count = routes.most_common(1)[0]
         if len(routes) > 1:
-            ways = " and by ".join(f"{', '.join(route.turns) or 'no turn'} ({n}×)" for route, n in routes.most_common())
+            ways = " and by ".join(f"{listed(route.turns, 'turn')} ({n}×)" for route, n in routes.most_common())
             clear = count >= _CLEAR_MAJORITY * len(group)
             remedy = (
                 "the exceptions are left out" if clear else "set the wrong ones aside, or the policy will be in doubt"
             )
-            warnings.append(f"{', '.join(cues) or 'no cue'} is followed by {ways}: {remedy}")
+            warnings.append(f"{listed(cues, 'cue')} is followed by {ways}: {remedy}")
             for entry in group:
                 if not clear:
                     entry.flags.append("others with the same cues take other turns")

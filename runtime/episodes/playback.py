@@ -4,11 +4,13 @@ import bisect
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from firmware_bridge.errors import InputError
+from firmware_bridge.guardian import DEADLINE_S
 from firmware_bridge.kobuki.feedback import PERIOD_S
 from firmware_bridge.kobuki.odometry import Pose
 from runtime.control import status
@@ -68,8 +70,11 @@ class Odometry(NamedTuple):
 
 
 def commands_in(episode: Episode) -> list[Command]:
-    """What was sent to the wheels, timed from the end of the countdown."""
+    """What was sent to the wheels, timed from the end of the countdown, up to the first gap in the log."""
     commands = [Command(step.inputs.now_s - episode.go_s, (step.speed_m_s, step.turn_rad_s)) for step in episode.steps]
+    # Across a freeze, or records lost to a slow disk, nobody knows what the wheels did.
+    gaps = (index for index, (a, b) in enumerate(pairwise(commands), 1) if b.time_s - a.time_s > DEADLINE_S)
+    commands = commands[: next(gaps, None)]
     if all(command.velocity == STILL for command in commands):
         raise InputError(f"the wheels never moved in {episode.path}; choose another episode, or drop --drive")
     return commands

@@ -2,7 +2,7 @@
 
 import bisect
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ _NUMBERS = ("features", "probabilities", "variance", "speed_m_s", "turn_rad_s")
 _NO_IMAGE = np.zeros((0, 0, 3), np.uint8)
 
 Sightings = list[Sighting]
+Progress = Callable[[int], object]  # told of each frame done, since they take most of the time
 
 
 class Difference(NamedTuple):
@@ -63,7 +64,12 @@ class Check(NamedTuple):
         return f"{self.stage}: {self.differing} of {self.compared} {self.unit} differ, first at {self.first}"
 
 
-def replay(episode: Episode, policy: Policy | None = None, calibration: Calibration | None = None) -> list[Check]:
+def replay(
+    episode: Episode,
+    policy: Policy | None = None,
+    calibration: Calibration | None = None,
+    progress: Progress = lambda _: None,
+) -> list[Check]:
     """By default each stage gets its logged inputs, with the log's own policy and calibration."""
     header = episode.header
     if not episode.ticks or episode.lacks_ticks:
@@ -77,12 +83,11 @@ def replay(episode: Episode, policy: Policy | None = None, calibration: Calibrat
     if policy and policy.spec.rate_hz != header.rate_hz:
         rates = f"{policy.spec.rate_hz:g} Hz and the log at {header.rate_hz:g} Hz"
         raise InputError(f"{policy.name} ticks at {rates}; choose a policy of the log's rate")
-    if calibration in (None, header.calibration):
+    if calibration is None or calibration == header.calibration:
         seen = episode
-        found = [sightings[0] if sightings else None for sightings in _redetect(episode, header.calibration)]
+        found = [each[0] if each else None for each in _redetect(episode, [header.calibration], progress)]
     else:
-        assert calibration
-        seen = reobserve(episode, calibration)
+        seen = reobserve(episode, calibration, progress)
         found = [tick.sightings for tick in seen.ticks]
     checks = [Check.of("detector", "ticks", _compare_sightings(episode, found))]
     if policy or seen is episode:
@@ -95,10 +100,11 @@ def first_difference(checks: Iterable[Check]) -> Difference | None:
     return min((check.first for check in checks if check.first), key=lambda first: first.tick, default=None)
 
 
-def reobserve(episode: Episode, calibration: Calibration) -> Episode:
+def reobserve(episode: Episode, calibration: Calibration, progress: Progress = lambda _: None) -> Episode:
     """The episode as it would have been seen with another calibration."""
     observer, ticks = Observer(calibration.observer), []
-    for tick, both in zip(episode.ticks, _redetect(episode, episode.header.calibration, calibration), strict=True):
+    found = _redetect(episode, [episode.header.calibration, calibration], progress)
+    for tick, both in zip(episode.ticks, found, strict=True):
         if both is None:
             raise InputError(f"{episode.path} lacks the frame of tick {tick.index}; use it without --calibration")
         # Where the calibration changes nothing, the log stands: JPEG's noise is then no part of any difference.
@@ -109,11 +115,16 @@ def reobserve(episode: Episode, calibration: Calibration) -> Episode:
     return dataclasses.replace(episode, header=header, ticks=ticks)
 
 
-def _redetect(episode: Episode, *calibrations: Calibration) -> Iterator[list[Sightings] | None]:
+def _redetect(
+    episode: Episode, calibrations: list[Calibration], progress: Progress
+) -> Iterator[list[Sightings] | None]:
     """What each calibration finds in each tick's frame, or None where the log lacks that frame."""
     detectors = [Detector(calibration) for calibration in calibrations]
-    images = ((index, photos.decode(jpeg)) for index, jpeg in episode.frames())
-    found = {index: [detect(image) for detect in detectors] for index, image in images if image is not None}
+    found = {}
+    for index, jpeg in episode.frames():
+        if (image := photos.decode(jpeg)) is not None:
+            found[index] = [detect(image) for detect in detectors]
+        progress(1)
     frame_s, sightings = None, None
     for tick in episode.ticks:
         if tick.frame_s != frame_s:
@@ -183,4 +194,4 @@ def _compare_steps(episode: Episode) -> Iterator[Difference | None]:
 
 
 def _describe_step(state: str, sent: Velocity) -> str:
-    return f"{state} at {sent[0]:g} m/s and {sent[1]:g} rad/s"
+    return f"{state} at {sent[0]} m/s and {sent[1]} rad/s"

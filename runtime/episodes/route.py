@@ -11,6 +11,7 @@ from runtime.control.observer import TURN_RAD
 from runtime.policy.spec import Signs
 
 MARKER_DISTANCE, HEADING, DISTANCE = 0, -2, -1  # columns of the features; the seen flags lie between
+_MOST_LISTED = 6
 
 Features = NDArray[np.float32]
 
@@ -29,7 +30,12 @@ class Route(NamedTuple):
     turns: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{', '.join(self.cues) or 'no cue'} → {', '.join(self.turns) or 'no turn'}"
+        return f"{listed(self.cues, 'cue')} → {listed(self.turns, 'turn')}"
+
+
+def listed(names: tuple[str, ...], noun: str) -> str:
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {more} more" * (more > 0) or f"no {noun}"
 
 
 def cue_columns(signs: Signs) -> dict[str, int]:

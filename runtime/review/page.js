@@ -125,7 +125,7 @@ function drawCharts() {
   curve("marker distance, m", features[0], [0, 1]);
   curve("heading, degrees left", features.at(-2).map(degrees), [-10, 10]);
   curve("distance since turn, m", features.at(-1), [0, 1]);
-  drawBands(chart("action", 40, actionKey), across, 1, (_, i) => actionColour(episode.action[i]));
+  drawBands(chart("action", 30, actionKey), across, 1, (_, i) => actionColour(episode.action[i]));
   if (episode.policy) {
     const odds = episode.probabilities.map((values, action) => ({ values, colour: actionColour(action) }));
     drawCurves(chart("action probabilities", 56), across, odds, [0, 1]);
@@ -147,7 +147,7 @@ function drawWrites() {
     });
     return sums;
   });
-  const [, most] = extent(changes, 0, 1e-6), starts = memories.map((memory) => across[memory.at]);
+  const [, most] = extent(changes, 0, 1), starts = memories.map((memory) => across[memory.at]);
   const shade = (slot, m) => `rgb(28 36 48 / ${Math.sqrt(changes[m][slot] / most).toFixed(1)})`;
   drawBands(chart("memory writes, by slot", 64), starts, slots, shade);
 }
@@ -161,7 +161,7 @@ function seek(wanted) {
   drawPath();
   const memory = latest(episode.memories);
   byId("memory-caption").textContent = memory
-    ? `Memory of one sample at tick ${episode.index[memory.at]}: a slot a row, ±${memory.scale}`
+    ? `One sample's memory at tick ${episode.index[memory.at]}, ±${memory.scale}; rows are slots`
     : "Memory: the policy has not started";
   if (!byId("memory-panel").hidden) drawMatrix(byId("memory"), episode.memoryShape[0], memory ? cellsOf(memory) : []);
   byId("readout").replaceChildren(...readout(memory).flatMap(([name, text]) => [make("dt", {}, name), make("dd", {}, text)]));
@@ -213,7 +213,7 @@ function readout(memory) {
   const variance = episode.variance[place], votes = memory?.at === place ? memory.votes : null;
   rows.push(["variance", `${number(variance)}, ${variance > episode.threshold ? "over" : "threshold"} ${number(episode.threshold)}`]);
   episode.actionNames.forEach((name, a) => {
-    const chosen = votes ? `, chosen by ${votes[a]} of ${votes.reduce((sum, count) => sum + count)} samples` : "";
+    const chosen = votes ? `; ${votes[a]} of ${votes.reduce((sum, count) => sum + count)} samples` : "";
     rows.push([`p(${name})`, number(episode.probabilities[a][place]) + chosen]);
   });
   return rows;

@@ -1,6 +1,7 @@
 """The review as one self-contained HTML file. Names enter it only as JSON, which its script shows as text."""
 
 import json
+from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -18,8 +19,8 @@ _FRAMES, _LEAST_FRAMES = 1500, 8
 _MEMORIES, _LEAST_MEMORIES = 8000, 20
 
 
-def write(summary: Summary, entries: list[Entry], path: Path) -> None:
-    count = max(1, len(entries))
+def write(summary: Summary, entries: Iterable[Entry], path: Path) -> None:
+    count = max(1, len(summary.episodes))
     budget = max(_LEAST_FRAMES, _FRAMES // count), max(_LEAST_MEMORIES, _MEMORIES // count)
     episodes = [
         msgspec.structs.asdict(row) | {"cells": table.cells(row)} | timeline(entry, *budget)

@@ -126,18 +126,19 @@ class _Details:
                 self._add_memory(place, record.value())
 
     def _add_step(self, step: Step) -> None:
-        """A tick shows the last step before the next tick."""
+        """A tick shows the last step before the next tick, but driving on does not hide a hold."""
         place = bisect.bisect(self._times_s, step.inputs.now_s) - 1
-        if place >= 0:
+        if place >= 0 and not (step.state == State.DRIVING and self.states[place] in _GATE_EVENTS):
             self.states[place], self.sent[place] = step.state, (step.speed_m_s, step.turn_rad_s)
-            if step.state != self._state and step.state in _GATE_EVENTS and self._episode.ticks[place].features:
+            if step.state != self._state and step.state in _GATE_EVENTS:
                 self.events.append((place, _GATE_EVENTS[step.state]))
         self._state = step.state
 
     def _add_frame(self, place: int, jpeg: bytes) -> None:
-        if (image := photos.decode(jpeg)) is None:
+        image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_REDUCED_COLOR_2)  # twice as quick
+        if image is None:
             return
-        height, width = image.shape[:2]
+        height, width = (2 * side for side in image.shape[:2])
         size = _FRAME_WIDTH_PX, max(1, height * _FRAME_WIDTH_PX // width)
         small = photos.encode(cv2.resize(image, size, interpolation=cv2.INTER_AREA), quality=_FRAME_QUALITY)
         marker = self._episode.header.signs.marker
@@ -157,6 +158,6 @@ class _Details:
         count = len(tick.probabilities)
         votes = np.bincount(np.reshape(tick.samples, (-1, count)).argmax(1), minlength=count)
         memory = np.nan_to_num(np.array(tick.memory), posinf=0, neginf=0)
-        scale = float(abs(memory).max(initial=1e-6))
+        scale = float(abs(memory).max(initial=1.0))  # or a blank memory's rounding would look like content
         cells = base64.b64encode(np.round(memory / scale * 127).astype(np.int8).tobytes()).decode()
         self.memories.append({"at": place, "votes": votes.tolist(), "scale": round(scale, 3), "cells": cells})
