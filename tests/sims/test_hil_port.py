@@ -9,7 +9,7 @@ from subprocess import run
 
 from support import ROOT, simulated
 
-PYTEST = f"{shlex.quote(sys.executable)} -m pytest -m hil -q -p no:cacheprovider"
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -m hil -q -p no:cacheprovider"
 RASH = """
 import pytest
 
