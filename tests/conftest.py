@@ -1,11 +1,13 @@
 import cv2
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from support import SHIPPED
 
 from runtime import Policy
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
 

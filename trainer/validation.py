@@ -65,7 +65,9 @@ def validate(network: Network, data: Dataset, final: bool) -> list[Score]:
     ticks, size = batch.decisive.shape[1:]
     logits = network(batch.features, network.initial_state(size), network.draw_noise(ticks, size, random)).logits
     losses, agreement = imitation_loss(logits, batch), agrees(logits.argmax(1), batch).float().mean(1)
-    success = _drive(network, data.signs, _MAZES if final else _MAZES_MIDWAY, random) if data.simulated else [None] * members
+    success = (
+        _drive(network, data.signs, _MAZES if final else _MAZES_MIDWAY, random) if data.simulated else [None] * members
+    )
     lasts = _outlast(network, teacher, random) if final else [None] * members
     return list(map(Score, losses.tolist(), agreement.tolist(), success, lasts))
 

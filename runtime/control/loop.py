@@ -43,25 +43,29 @@ class Loop:
         self._seen: set[str] = set()
         self._repeated_frames = 0
         self._traceback = ""
-
-    def run(self, listeners: Sequence[Listener] = ()) -> Outcome:
-        robot, gate = self.robot, self.gate
-        indicator = Indicator(robot.base.link)
+        self._indicator = Indicator(robot.base.link)
+        self._damaged_before = robot.base.damaged_frames
         robot.base.pose = Pose()
-        damaged = robot.base.damaged_frames
         if robot.pad:
             robot.pad.disarm()
+
+    def run(self, listeners: Sequence[Listener] = ()) -> Outcome:
+        """Step to the end, and leave the wheels stopped."""
         try:
-            while not gate.ended:
-                try:
-                    indicator.show(gate, self._step(listeners))
-                except Exception as error:
-                    self._fail(error)
-                    gate.step(self._inputs(0))
+            while not self.gate.ended:
+                self.step(listeners)
         finally:
-            robot.base.stop()
-        indicator.show(gate, robot.clock())
-        return self._outcome(robot.base.damaged_frames - damaged)
+            self.robot.base.stop()
+        self._indicator.show(self.gate, self.robot.clock())
+        return self._outcome()
+
+    def step(self, listeners: Sequence[Listener] = ()) -> None:
+        """Wait for the base's next packet, and answer it."""
+        try:
+            self._indicator.show(self.gate, self._step(listeners))
+        except Exception as error:
+            self._fail(error)
+            self.gate.step(self._inputs(0))
 
     def _step(self, listeners: Sequence[Listener]) -> float:
         robot = self.robot
@@ -150,7 +154,7 @@ class Loop:
         self.robot.alarms[Fault.ERROR] = " ".join(f"{type(error).__name__}: {error}".split())
         self._traceback = "".join(traceback.format_exception(error))
 
-    def _outcome(self, damaged_frames: int) -> Outcome:
+    def _outcome(self) -> Outcome:
         fault = self.gate.fault
         reason = "the driver finished the task"
         if fault:
@@ -163,6 +167,6 @@ class Loop:
             ticks=self.tick.index + 1 if self.tick else 0,
             duration_s=max(0.0, self.robot.clock() - self.gate.go_s),
             repeated_frames=self._repeated_frames,
-            damaged_packets=damaged_frames,
+            damaged_packets=self.robot.base.damaged_frames - self._damaged_before,
             traceback=self._traceback,
         )

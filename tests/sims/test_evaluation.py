@@ -1,10 +1,11 @@
 import json
 
+import onnx
 import pytest
 from support import command, refusal
 
 from runtime.control.observer import TURN_RAD
-from sims.evaluation import Conditions, run_trials, summarise
+from sims.evaluation import Conditions, drive, run_trials, summarise
 from sims.tmaze.choices import Layout
 
 
@@ -23,6 +24,18 @@ def test_it_stops_before_turning_when_it_cannot_know_the_way(policy, scenario, w
     for trial in run_trials(policy, Conditions(Layout(scenario)), 10, seed=0):
         assert trial.doubt_stop and trial.turned_rad < TURN_RAD and not trial.collision
         assert all(word in trial.reason for word in (words, "left", "right"))
+
+
+@pytest.mark.parametrize("scenario", ["standard", "no-cue"])
+def test_policies_that_share_a_corridor_get_the_trials_they_would_have_alone(policy, scenario):
+    model = onnx.load_from_string(policy.model)
+    spec = json.loads(model.metadata_props[0].value)
+    spec["doubt"]["threshold"] = 1e-9  # It stops in the corridor, and so cannot share it.
+    model.metadata_props[0].value = json.dumps(spec)
+    models, conditions = [model.SerializeToString(), policy.model, policy.model], Conditions(Layout(scenario))
+    together = drive(models, conditions, range(2))
+    assert together == [[drive([each], conditions, [seed])[0][0] for each in models] for seed in range(2)]
+    assert together[0][0].duration_s < 2 < together[0][1].duration_s
 
 
 def test_robot_eval_reports_and_plots(tmp_path):

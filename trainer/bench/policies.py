@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 from msgspec import Struct
 
-from runtime import Policy
-from sims.evaluation import Conditions, Trial, run_trials
+from sims.evaluation import Conditions, Trial, drive, mazes
 from trainer.bench.runner import Runner
 from trainer.checkpoint import Checkpoint
 from trainer.data.demos import Dataset
@@ -19,17 +18,12 @@ from trainer.settings import Settings
 
 _Key = TypeVar("_Key", bound=Hashable)
 MAZES = 1  # `robot-eval --seed 1` has the same ones
+_BATCH = 25
 
 
 class Made(Struct):
     model: bytes | None
     refusal: str = ""
-
-
-class Attempt(NamedTuple):
-    made: Made
-    conditions: Conditions
-    episodes: int
 
 
 def make_policy(data: Dataset, seed: int) -> Made:
@@ -41,15 +35,16 @@ def make_policy(data: Dataset, seed: int) -> Made:
         return Made(None, str(error))
 
 
-def drive_mazes(model: bytes, conditions: Conditions, episodes: int) -> list[Trial]:
-    return [trial._replace(path=[]) for trial in run_trials(Policy(model), conditions, episodes, MAZES)]
+def drive_mazes(models: list[bytes], conditions: Conditions, seeds: range) -> list[list[Trial]]:
+    return [[trial._replace(path=[]) for trial in maze] for maze in drive(models, conditions, seeds)]
 
 
-def try_all(runner: Runner, attempts: Mapping[_Key, Attempt]) -> dict[_Key, list[Trial]]:
-    """A policy that export refused has no trials."""
-    jobs = {
-        key: partial(drive_mazes, made.model, conditions, runner.count(episodes))
-        for key, (made, conditions, episodes) in attempts.items()
-        if made.model
-    }
-    return {key: [] for key in attempts} | runner.run(jobs, "driving")
+def try_all(
+    runner: Runner, made: Mapping[_Key, Made], conditions: Conditions, episodes: int, title: str = "driving"
+) -> dict[_Key, list[Trial]]:
+    """All policies get the same mazes. One that export refused has no trials."""
+    models = {key: policy.model for key, policy in made.items() if policy.model}
+    batches = mazes(runner.count(episodes), MAZES, _BATCH) if models else []
+    jobs = {seeds: partial(drive_mazes, list(models.values()), conditions, seeds) for seeds in batches}
+    by_maze = [maze for batch in runner.run(jobs, title).values() for maze in batch]
+    return {key: [] for key in made} | dict(zip(models, map(list, zip(*by_maze, strict=True)), strict=True))

@@ -14,8 +14,8 @@ from runtime.vision.calibration import load
 from sims.evaluation import Conditions, Trial
 from sims.tmaze.choices import Layout
 from trainer.bench.live import under_sim
-from trainer.bench.policies import Attempt, Made, make_policy, try_all
-from trainer.bench.runner import Findings, Runner
+from trainer.bench.policies import Made, make_policy, try_all
+from trainer.bench.runner import Findings, Row, Runner
 from trainer.bench.tmaze import DOUBTS, scenario_rows
 from trainer.data.demos import assemble, read_recordings
 
@@ -24,6 +24,7 @@ _FIRST_MAZE = 7 << 40  # far from any that is evaluated
 _WRONG_TURN = 7
 _SIZES = (4, 10, 20, 40)
 _ROOM = 5
+_MAZES = 200
 _OWN_TASKS = {"opposite meaning": ("red", "blue", "green"), "other colours": ("purple", "yellow", "cyan")}
 _TOO_FEW, _TAKEOVER_TRIALS = 1, 6
 
@@ -66,7 +67,7 @@ def _success(trials: list[Trial]) -> float:
 def demos(runner: Runner) -> Findings:
     paths = _record(runner, "tmaze", max(_SIZES))
     made = _train(runner, {(size, seed): _draw(paths, size, seed) for size in _SIZES for seed in runner.seeds})
-    trials = try_all(runner, {key: Attempt(policy, Conditions(), 200) for key, policy in made.items()})
+    trials = try_all(runner, made, Conditions(), _MAZES)
     success = {size: [_success(trials[size, seed]) for seed in runner.seeds] for size in _SIZES}
     figure = Figure((6, 3.4), layout="constrained")
     axes = figure.subplots()
@@ -88,7 +89,7 @@ def demos_doubt(runner: Runner) -> Findings:
 
 def own_task(runner: Runner) -> Findings:
     """Each is calibrated, recorded and tried in one room."""
-    recordings, conditions = {}, {}
+    rows: list[Row] = []
     for name, colours in _OWN_TASKS.items():
         stem, cards = "-".join(colours), f"--colours {','.join(colours)}"
         room = runner.folder / "recordings" / f"{stem}.toml"
@@ -96,20 +97,13 @@ def own_task(runner: Runner) -> Findings:
             signs = [f"--sign={colour}" for colour in colours]
             holder = f"--person card-holder --room {_ROOM} {cards}"
             under_sim(holder, "robot-calibrate", *signs, "--marker", colours[0], "--out", room)
-        recordings[name] = _record(runner, stem, 20, cards, "--calibration", room)
-        conditions[name] = Conditions(Layout(colours=colours), load(room), room=_ROOM)
-    made = _train(runner, {(name, seed): paths for name, paths in recordings.items() for seed in runner.seeds})
-    trials = try_all(runner, {key: Attempt(policy, conditions[key[0]], 200) for key, policy in made.items()})
-    return Findings(
-        [
-            {
-                "task": name,
-                "marker, left, right": list(colours),
-                "success %": [_success(trials[name, seed]) for seed in runner.seeds],
-            }
-            for name, colours in _OWN_TASKS.items()
-        ]
-    )
+        paths = _record(runner, stem, 20, cards, "--calibration", room)
+        made = _train(runner, {(name, seed): paths for seed in runner.seeds})
+        trials = try_all(runner, made, Conditions(Layout(colours=colours), load(room), room=_ROOM), _MAZES)
+        rows.append(
+            {"task": name, "marker, left, right": list(colours), "success %": [*map(_success, trials.values())]}
+        )
+    return Findings(rows)
 
 
 def takeover(runner: Runner) -> Findings:
@@ -127,6 +121,6 @@ def takeover(runner: Runner) -> Findings:
             under_sim(person, "robot-run", *run, "--countdown", 0)
         corrected["after", seed] = few[seed] + folder.episodes(place)
     made |= _train(runner, corrected)
-    trials = try_all(runner, {key: Attempt(policy, Conditions(), 200) for key, policy in made.items()})
+    trials = try_all(runner, made, Conditions(), _MAZES)
     stages = ("before", "after")
     return Findings([{"policy": s, "success %": [_success(trials[s, seed]) for seed in runner.seeds]} for s in stages])

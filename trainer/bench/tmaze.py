@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sims.evaluation import Conditions, Peaks, Trial, summarise
 from sims.tmaze.choices import Layout
-from trainer.bench.policies import Attempt, Made, make_policy, try_all
+from trainer.bench.policies import Made, make_policy, try_all
 from trainer.bench.runner import Findings, Row, Runner
 from trainer.data.demos import assemble
 from trainer.settings import SIMULATED
@@ -30,11 +30,10 @@ def _policies(runner: Runner) -> dict[int, Made]:
 
 def scenario_rows(runner: Runner, made: Mapping[int, Made], cases: Mapping[str, tuple[Conditions, int]]) -> list[Row]:
     """A row for each case, with a percentage for each seed."""
-    attempts = {(name, seed): Attempt(made[seed], *case) for name, case in cases.items() for seed in made}
-    trials = try_all(runner, attempts)
     rows = []
-    for name, (_, episodes) in cases.items():
-        found = [summarise(trials[name, seed]) if made[seed].model else {} for seed in made]
+    for name, (conditions, episodes) in cases.items():
+        tried = try_all(runner, made, conditions, episodes, name)
+        found = [summarise(trials) if trials else {} for trials in tried.values()]
         measures = {f"{key} %": [100 * each[key] if each else None for each in found] for key in _MEASURES}
         rows.append({"mazes": name, "episodes": runner.count(episodes)} | measures)
     return rows
@@ -47,15 +46,11 @@ def tmaze(runner: Runner) -> Findings:
 def scores(runner: Runner) -> Findings:
     """Both scores on the same runs, with the gate's threshold off. Trouble counts only before the robot turns 20°."""
     made = _policies(runner)
-    attempts = {
-        (name, seed): Attempt(made[seed], Conditions(Layout(name), ignore_doubt=True, max_steps=250), 100)
-        for name in DOUBTS
-        for seed in made
-    }
-    trials = try_all(runner, attempts)
+    conditions = {name: Conditions(Layout(name), ignore_doubt=True, max_steps=250) for name in DOUBTS}
+    trials = {name: try_all(runner, made, conditions[name], 100, name) for name in DOUBTS}
 
     def peaks(name: str, score: str, seed: int) -> list[float]:
-        return [getattr(_judged(trial, name), score) for trial in trials[name, seed]]
+        return [getattr(_judged(trial, name), score) for trial in trials[name][seed]]
 
     figure, rows = Figure((10, 3.6), layout="constrained"), []
     titles = ("Ours: predictive variance of the turn rate", "The thesis's: variance across samples")

@@ -5,7 +5,7 @@ import torch
 
 from runtime import Policy
 from runtime.policy.session import draw
-from sims.evaluation import Conditions, run_trial
+from sims.evaluation import Conditions, drive
 from trainer.data.batches import Pool
 from trainer.data.demos import EXPORT_MAZES, Dataset
 from trainer.export.graph import Tick
@@ -61,7 +61,8 @@ def agreement(policy: Policy, data: Dataset) -> float:
 
 
 def closed_loop(policy: Policy) -> float:
-    success = sum(run_trial(policy, Conditions(), EXPORT_MAZES + index).success for index in range(MAZES)) / MAZES
+    trials = drive([policy.model], Conditions(), range(EXPORT_MAZES, EXPORT_MAZES + MAZES))
+    success = sum(trial.success for (trial,) in trials) / MAZES
     if success < _LEAST_SUCCESS:
         raise ExportError(f"it solves only {success:.0%} of {MAZES} mazes; train with more --updates or another --seed")
     return success
