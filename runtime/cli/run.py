@@ -38,8 +38,8 @@ def main(
     if not trials:
         common.report(as_json, runs[0], f"{runs[0]['ticks']} ticks logged in {runs[0]['log']}")
         return common.STOPPED if stopped else 0
-    right = sum(run["verdict"] == "right" for run in runs)
-    summary = f"{len(runs)} of {trials} trials ran: {right} marked right, {len(stopped)} stopped early"
+    right = sum(run["verdict"] == "right" for run in runs if run not in stopped)
+    summary = f"{len(runs)} of {trials} trials ran: {right} finished and marked right, {len(stopped)} stopped early"
     if session.interruption:
         summary += f"; {session.interruption}"
     done = len(runs) == trials and not stopped

@@ -2,7 +2,6 @@
 
 import math
 
-from runtime.control.actuator import PAUSE
 from runtime.control.gate import State
 from runtime.control.loop import Loop
 from runtime.control.robot import Robot
@@ -23,10 +22,9 @@ def driving(loop: Loop) -> str:
         )
     if tick is None or gate.ended:
         return ""
-    action = "pause" if tick.action == PAUSE else loop.pilot.actions[tick.action].name
     parts = [
         f"{now_s - gate.go_s:5.1f} s",
-        f"{tick.driver}: {action:7}",
+        f"{tick.driver}: {tick.action_name(loop.pilot.actions):7}",
         describe(tick.sightings, loop.pilot.signs.marker),
     ]
     if gate.limits.variance is not None:

@@ -8,7 +8,6 @@ import pygame
 from cv2.typing import MatLike
 from pygame import Rect, Surface
 
-from runtime.control.actuator import PAUSE
 from runtime.control.telemetry import Report
 from runtime.episodes.records import Header, Tick
 from runtime.vision.detector import annotate
@@ -47,7 +46,7 @@ def draw(surface: Surface, stage: Stage, picture: MatLike, report: Report | None
         _panel(surface, area, title)
     if report and tick:
         picture = annotate(picture, tick.sightings, report.header.signs.marker)
-        action = "pause" if tick.action == PAUSE else report.header.actions[tick.action].name
+        action = tick.action_name(report.header.actions)
         headline += f"   |   tick {tick.index}   |   {tick.driver}: {action}"
         if tick.samples:
             _memory(surface, tick, report.header)

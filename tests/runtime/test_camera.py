@@ -29,10 +29,16 @@ def stream():
         yield server, camera
 
 
-def test_a_slow_reader_gets_the_newest_frame_and_not_the_next_in_line(stream):
-    server, camera = stream
-    until(lambda: server.picture[0, 0, 0] > 60)
-    assert camera.newest().image[0, 0, 0] > 45
+def test_frames_grow_no_older_when_a_minute_of_them_is_read_at_a_third_of_their_rate():
+    """At twenty times life's pace. Frames that queued would end 1,200 behind: 150 steps of brightness."""
+    numbers = itertools.count()
+    server = CameraServer(lambda: np.full((48, 64, 3), min(255, next(numbers) // 8), np.uint8), rate_hz=600)
+    with closing(server), closing(CaptureCamera(server.url, Lens())) as camera:
+        camera.wait()
+        while server.picture[0, 0, 0] < 1800 // 8:
+            time.sleep(3 / 600)
+            brightness = camera.newest().image[0, 0, 0]
+    assert brightness > 1800 // 8 - 25
 
 
 def test_a_stalled_stream_is_opened_again(stream):

@@ -75,6 +75,13 @@ def test_a_full_disk_stops_no_run_and_is_reported(tmp_path):
     assert "No space left" in report["output"]["log_lost"] and "No space left" in report["stderr"]
 
 
+def test_a_stalled_disk_holds_up_no_tick_and_the_lost_frames_are_reported(tmp_path):
+    report = simulated(tmp_path, "--fault disk-slow --fault-after 0", *RUN, "--max-distance", 1.4)
+    assert report["output"]["fault"] == "distance_limit"
+    assert "frames were lost to a slow disk" in report["output"]["log_lost"]
+    assert len(reader.read(tmp_path / report["output"]["log"]).ticks) == report["output"]["ticks"]
+
+
 @pytest.mark.parametrize("fault", ["battery", "charger"])
 def test_an_unfit_robot_refuses_to_start(tmp_path, fault):
     report = simulated(tmp_path, f"--fault {fault}", *RUN)
