@@ -27,7 +27,7 @@ export: .venv/.train
 	@$(BIN)/robot-export "checkpoints/$$TASK.pt" --out "$$OUT"
 
 export-all:
-	$(MAKE) export TASK=tmaze
+	for task in tmaze grid grid-memory; do $(MAKE) export TASK=$$task OUT=exported/$$task.onnx || exit; done
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

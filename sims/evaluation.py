@@ -174,14 +174,14 @@ def run_trials(policy: Policy, conditions: Conditions, episodes: int, seed: int,
         yield from (trial for (trial,) in batch)
 
 
+def rates(runs: Sequence[Any]) -> dict[str, float]:
+    """How the runs ended, in the T-maze or in any world."""
+    endings = ("success", "collision", "doubt_stop", "timeout")
+    return {"episodes": len(runs)} | {name: sum(getattr(run, name) for run in runs) / len(runs) for name in endings}
+
+
 def summarise(trials: Sequence[Trial]) -> dict[str, float]:
-    count = len(trials)
-    return {
-        "episodes": count,
-        "success": sum(t.success for t in trials) / count,
-        "collision": sum(t.collision for t in trials) / count,
-        "doubt_stop": sum(t.doubt_stop for t in trials) / count,
-        "doubt_stop_before_turn": sum(t.doubt_stop and t.turned_rad < TURN_RAD for t in trials) / count,
-        "timeout": sum(t.timeout for t in trials) / count,
+    return rates(trials) | {
+        "doubt_stop_before_turn": sum(t.doubt_stop and t.turned_rad < TURN_RAD for t in trials) / len(trials),
         "simulated_s": round(math.fsum(t.duration_s for t in trials), 1),
     }

@@ -1,3 +1,7 @@
+import os
+import shutil
+import subprocess
+
 import cv2
 import pytest
 from hypothesis import HealthCheck, settings
@@ -35,3 +39,14 @@ def logged(tmp_path_factory):
     from logs import Library
 
     return Library(tmp_path_factory.mktemp("logged"))
+
+
+@pytest.fixture
+def screen():
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs the packages xvfb and xdotool")
+    words = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SDL_", "WAYLAND_"))}
+        yield inherited | {"DISPLAY": f":{server.stdout.readline().strip()}"}
+        server.terminate()

@@ -11,12 +11,10 @@ import torch
 
 from firmware_bridge.errors import InputError
 from runtime import files
-from runtime.control.actuator import ACTIONS
-from runtime.policy.spec import Signs
-from trainer.data.demos import Dataset, Demo
+from trainer import tasks
+from trainer.courses.course import Course, Score
 from trainer.models.network import Network
 from trainer.settings import Settings
-from trainer.validation import Score
 
 FORMAT = 1
 
@@ -26,17 +24,16 @@ class Checkpoint:
     """It holds its data, so resuming and exporting need nothing else."""
 
     task: str
-    data: Dataset
+    course: Course
     network: Network
     optimiser: dict[str, Any] | None
     updates: int
     scores: list[Score]
 
     @classmethod
-    def untrained(cls, task: str, data: Dataset, settings: Settings) -> "Checkpoint":
+    def untrained(cls, task: str, course: Course, settings: Settings) -> "Checkpoint":
         torch.manual_seed(settings.seed)
-        network = Network(settings, len(data.signs.features), (1, 1 + len(data.signs.names)), len(ACTIONS))
-        return cls(task, data, network, None, 0, [])
+        return cls(task, course, Network(settings, len(course.features), course.flags, course.outputs), None, 0, [])
 
     def carry_on(self, choices: dict[str, Any]) -> None:
         """Get ready to resume. Of the settings, only the number of updates can still change."""
@@ -54,16 +51,18 @@ class Checkpoint:
         lasting = [index for index in passed if self.scores[index].lasts]
         return sorted(lasting or passed, key=lambda index: self.scores[index].loss)[: self.network.settings.keep]
 
+    def best_member(self) -> int:
+        """Even if none passed."""
+        return (self.best_members() or [min(range(len(self.scores)), key=lambda index: self.scores[index].loss)])[0]
+
     def save(self, path: Path) -> None:
-        data = self.data
-        facts = {"task": self.task, "settings": self.network.settings, "signs": data.signs, "scores": self.scores}
+        facts = {"task": self.task, "settings": self.network.settings, "scores": self.scores}
         content = msgspec.json.decode(msgspec.json.encode(facts)) | {
             "memnav_checkpoint": FORMAT,
             "updates": self.updates,
             "weights": self.network.state_dict(),
             "optimiser": self.optimiser,
-            "counts": [data.recorded, data.simulated],
-            "demos": [[list(map(torch.from_numpy, demo)) for demo in part] for part in (data.training, data.held_out)],
+            **self.course.stored(),
         }
         buffer = io.BytesIO()
         torch.save(content, buffer)
@@ -77,12 +76,11 @@ class Checkpoint:
                 warnings.simplefilter("ignore")
                 content = torch.load(io.BytesIO(raw), map_location="cpu", weights_only=True)
             files.require_format(content["memnav_checkpoint"], FORMAT, path)
-            training, held_out = ([Demo(*(x.numpy() for x in demo)) for demo in part] for part in content["demos"])
-            data = Dataset(msgspec.convert(content["signs"], Signs), training, held_out, *content["counts"])
-            network = cls.untrained(content["task"], data, msgspec.convert(content["settings"], Settings)).network
+            course = tasks.restore(content)
+            network = cls.untrained(content["task"], course, msgspec.convert(content["settings"], Settings)).network
             network.load_state_dict(content["weights"])
             scores = msgspec.convert(content["scores"], list[Score])
-            return cls(content["task"], data, network, content["optimiser"], content["updates"], scores)
+            return cls(content["task"], course, network, content["optimiser"], content["updates"], scores)
         except InputError:
             raise
         except Exception as error:  # A foreign file can fail anywhere in the unpickler, with any error.

@@ -19,6 +19,8 @@ _EXTRAS = {
     "teleop": ("pygame",),
     "sim": ("gymnasium", "joblib", "matplotlib", "psutil", "tqdm"),
     "train": ("torch", "onnx", "onnxscript"),
+    "minigrid": ("minigrid",),
+    "dask": ("dask", "distributed"),
 }
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -51,11 +53,8 @@ class Command(click.Command):
         if extra is None:
             raise error
         # Name the extra that brings everything this command needs, not only the first module that it missed.
-        extra = (
-            {"sims": "sim", "trainer": "train"}.get(self.callback.__module__.partition(".")[0], extra)
-            if extra != "train"
-            else extra
-        )
+        if extra in ("teleop", "sim"):
+            extra = {"sims": "sim", "trainer": "train"}.get(self.callback.__module__.partition(".")[0], extra)
         return f"{module} is not installed; in memnav's folder, run: pip install '.[{extra}]'"
 
 

@@ -75,7 +75,11 @@ class Policy:
     @property
     def memory(self) -> Floats:
         """The first sample's memory, for display: (slots, width)."""
-        return self._feed["memory"][0, ..., 0] if "memory" in self._feed else np.zeros((0, 0), np.float32)
+        return self.state("memory") if "memory" in self._feed else np.zeros((0, 0), np.float32)
+
+    def state(self, name: str) -> Floats:
+        """The first sample's part of one of `spec.states`."""
+        return self._feed[name][0, ..., 0]
 
     def reset(self, seed: int | None = None) -> None:
         """Start an episode. The same seed gives the same noise, so the same inputs give the same decisions."""

@@ -3,14 +3,15 @@ from typing import Any
 import click
 
 from runtime.cli import common
-from sims.cli.common import TASK, layout, layout_options
+from sims.cli.common import MAZE_SCENARIOS, TASK, layout, layout_options
 from sims.live.fault_names import FAULTS
 
 _ROLES = ("demonstrator", "judge", "supervisor", "card-holder")
 
 
 @click.command(
-    cls=common.Command, epilog="\b\nFaults:\n" + "\n".join(f"  {name:15} {text}" for name, text in FAULTS.items())
+    cls=common.Command,
+    epilog=f"{MAZE_SCENARIOS}\n\n\b\nFaults:\n" + "\n".join(f"  {name:15} {text}" for name, text in FAULTS.items()),
 )
 @click.argument("task", type=TASK, expose_value=False, metavar="TASK")
 @click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -21,6 +22,15 @@ def save(figure: Figure, path: Path) -> None:
     data = io.BytesIO()
     figure.savefig(data, format=path.suffix[1:].lower(), dpi=110)
     files.replace(path, data.getvalue())
+
+
+def picture(pixels: Any, title: str) -> Figure:
+    figure = Figure((6, 6.3), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(pixels)
+    axes.set_title(title)
+    axes.set_axis_off()
+    return figure
 
 
 def paths(trials: Sequence[Trial], scene: Scene, threshold: float) -> Figure:

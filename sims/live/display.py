@@ -1,7 +1,6 @@
 """The dashboard in a window or a video file, fed by the command's telemetry. The window's keyboard is a gamepad."""
 
 import contextlib
-import os
 import socket
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from runtime.control.actuator import FORWARD, LEFT, PAUSE, RIGHT
 from runtime.control.telemetry import Report
 from sims.draw import dashboard
 from sims.draw.top_view import pixels
+from sims.draw.window import open_window
 from sims.live.camera_server import CameraServer
 from sims.people.controls import Controls
 from sims.stage import Stage
@@ -53,7 +53,8 @@ class Display:
         self._socket.setblocking(False)
         self.address = f"127.0.0.1:{self._socket.getsockname()[1]}"
         pygame.font.init()
-        self._surface = _open_window() if window else pygame.Surface(dashboard.SIZE)
+        size = dashboard.SIZE
+        self._surface = open_window(size, "robot-sim", "use --video FILE instead") if window else pygame.Surface(size)
         self._video = _open_video(video) if video else None
         self._due_s = time.monotonic()
 
@@ -97,18 +98,6 @@ class Display:
             self._video.release()
         self._socket.close()
         pygame.display.quit()
-
-
-def _open_window() -> pygame.Surface:
-    os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
-    try:
-        pygame.display.init()
-        if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:
-            raise pygame.error("there is no display")
-        pygame.display.set_caption("robot-sim")
-        return pygame.display.set_mode(dashboard.SIZE)
-    except pygame.error as error:
-        raise InputError(f"cannot open a window: {error}; use --video FILE instead") from error
 
 
 def _open_video(path: Path) -> cv2.VideoWriter:

@@ -43,7 +43,7 @@ def test_the_policy_decides_as_it_did():
 
 def test_the_checkpoint_computes_as_it_did_and_resumes(tmp_path):
     checkpoint = Checkpoint.load(FILES / "checkpoint.pt")
-    network, demos = checkpoint.network, checkpoint.data.training
+    network, demos = checkpoint.network, checkpoint.course.data.training
     assert [len(demo.actions) for demo in demos] == [165, 209]
     features = torch.from_numpy(demos[0].features[:30].T)[None, ..., None].expand(2, -1, -1, 1)
     logits = network(features, network.initial_state(1), network.draw_noise(30, 1, np.random.RandomState(0))).logits

@@ -1,7 +1,10 @@
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 
+from runtime.control.actuator import ACTIONS
+from trainer.export import graph
 from trainer.models import addressing
 from trainer.models.network import Network
 from trainer.settings import Settings
@@ -50,13 +53,23 @@ def test_masks_have_mean_one_and_the_same_variance(dropout):
     assert (mask == 0).any() == (dropout == "bernoulli")
 
 
-@pytest.mark.parametrize("heads", [{}, {"read_heads": 2, "write_heads": 3, "shift_range": 2}])
+KINDS = [
+    {},
+    {"read_heads": 2, "write_heads": 3, "shift_range": 2, "nudges": True},
+    {"shift_range": 0},
+    *({key: kind} for key in ("controller", "model") for kind in ("lstm", "gru")),
+    {"model": "feedforward"},
+]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
 @torch.no_grad()
-def test_one_sample_stepped_equals_a_batch_of_32_unrolled_and_weightings_sum_to_one(heads):
-    net = network(**heads)
+def test_one_sample_stepped_equals_a_batch_of_32_unrolled_and_weightings_sum_to_one(kind):
+    net = network(**kind)
     features, state, noise = inputs(net, 12, 32)
     unrolled = net(features, state, noise)
-    assert torch.allclose(unrolled.state["weightings"].sum(2), torch.tensor(1.0))
+    if "model" not in kind:
+        assert torch.allclose(unrolled.state["weightings"].sum(2), torch.tensor(1.0))
     state = net.initial_state(1)
     for tick in range(12):
         one = {name: value[..., 7:8] for name, value in noise.items()}
@@ -65,8 +78,25 @@ def test_one_sample_stepped_equals_a_batch_of_32_unrolled_and_weightings_sum_to_
         assert torch.allclose(logits[:, :, 0, 0], unrolled.logits[:, :, tick, 7], atol=1e-4)
 
 
-def test_members_are_independent():
-    net = network()
+@pytest.mark.parametrize("name", ["lstm", "gru"])
+@torch.no_grad()
+def test_the_recurrent_controllers_are_pytorchs(name):
+    core, peer = network(model=name).core, {"lstm": torch.nn.LSTMCell, "gru": torch.nn.GRUCell}[name](128, 32)
+    # PyTorch's order is input, forget, cell, output; and reset, update, new.
+    order = torch.arange(core.gates * 32).view(-1, 32)[{"lstm": [1, 0, 3, 2], "gru": [1, 0, 2]}[name]].flatten()
+    peer.weight_ih.copy_(torch.eye(128)[order])
+    peer.weight_hh.copy_(core.recur[0, order])
+    peer.bias_hh.copy_(core.bias[0, order, 0])
+    peer.bias_ih.zero_()
+    drive, hidden, cell = torch.randn(2, 128, 3), torch.randn(2, 32, 3), torch.randn(2, 32, 3)
+    ours = core.step(drive[:, : len(order)], {"hidden": hidden, "cell": cell}, {"hidden_mask": 1}).hidden
+    theirs = peer(drive[0].T, (hidden[0].T, cell[0].T))[0] if name == "lstm" else peer(drive[0].T, hidden[0].T)
+    assert torch.allclose(ours[0].T, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_members_are_independent(kind):
+    net = network(**kind)
     net(*inputs(net, 5, 3)).logits[0].sum().backward()
     assert all(p.grad[0].any() and not p.grad[1].any() for p in net.parameters())
 
@@ -89,3 +119,14 @@ def test_100_000_ticks_give_no_nan_in_values_or_gradients():
     logits = net(features, {name: value.clone() for name, value in state.items()}, noise).logits
     logits[:, :, -1].sum().backward()
     assert logits.isfinite().all() and all(p.grad.isfinite().all() for p in net.parameters())
+
+
+def test_the_thesiss_score_exports_as_the_highest_variance_across_samples():
+    tick = graph.Tick(network(dropout_rate=0.2), ACTIONS, 6, "thesis")
+    session = onnxruntime.InferenceSession(graph.trace(tick).SerializeToString())
+    feed = {
+        name: value.numpy()
+        for name, value in (tick.start | tick.network.draw_noise(1, 3, np.random.RandomState(0))).items()
+    }
+    variance, samples = session.run(["variance", "sample_probabilities"], feed | {"features": np.ones(5, np.float32)})
+    assert variance == pytest.approx(samples.var(0).max(), rel=1e-3) and variance > 0

@@ -14,6 +14,8 @@ from sims.evaluation import Conditions, run_trials
 from sims.tmaze.choices import Layout
 from trainer import machine
 from trainer.checkpoint import Checkpoint
+from trainer.courses.course import ExportError
+from trainer.courses.robot import RobotCourse
 from trainer.data.demos import assemble
 from trainer.data.lessons import Teacher
 from trainer.export import graph, verify
@@ -56,21 +58,22 @@ def test_a_policy_that_fails_its_checks_replaces_nothing(trained, tmp_path):
 
 def test_verification_notices_a_graph_that_is_not_the_network(trained, policy):
     checkpoint = Checkpoint.load(trained)
-    with pytest.raises(verify.ExportError, match="differs from PyTorch"):
-        verify.matches_pytorch(policy, graph.Tick(checkpoint.network.select([0, 1, 2, 3]), 32, "turn"), checkpoint.data)
+    tick = graph.Tick(checkpoint.network.select([0, 1, 2, 3]), policy.spec.actions, 32, "turn")
+    with pytest.raises(ExportError, match="differs from PyTorch"):
+        verify.matches_pytorch(policy, tick, checkpoint.course.examples)
 
 
 def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(data, tmp_path):
     settings = Settings(members=2, updates=9, updates_per_round=3, batch=4)
-    data = type(data)(data.signs, data.training, data.held_out, 10, 0)
-    unbroken = Checkpoint.untrained("t", data, settings)
+    course = RobotCourse(type(data)(data.signs, data.training, data.held_out, 10, 0))
+    unbroken = Checkpoint.untrained("t", course, settings)
     fit(unbroken, None, CPU, print)
 
     def interrupt(_):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fit(Checkpoint.untrained("t", data, settings), tmp_path / "t.pt", CPU, interrupt)
+        fit(Checkpoint.untrained("t", course, settings), tmp_path / "t.pt", CPU, interrupt)
     resumed = Checkpoint.load(tmp_path / "t.pt")
     assert resumed.updates == 3
     assert "--resume" in command("robot-export", tmp_path / "t.pt", cwd=tmp_path).stdout

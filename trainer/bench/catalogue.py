@@ -9,4 +9,11 @@ BENCHMARKS = {
     "demos-doubt": ("teaching", "doubt after 20 recordings"),
     "own-task": ("teaching", "tasks that only the recordings define"),
     "takeover": ("teaching", "a poor policy before and after one round of takeovers"),
+    "train-speed": ("speed", "the cost of training, beside the dnc package"),
+    "copy": ("copying", "the copy task, with each controller and an LSTM"),
+    "tmaze-radar": ("worlds", "the T-maze with a radar, beside tuned baselines"),
+    "grid": ("worlds", "the street grid, likewise"),
+    "grid-memory": ("worlds", "grid memorisation, likewise"),
+    "minigrid-memory": ("worlds", "MiniGrid's Memory environment, likewise"),
+    "memory": ("worlds", "a picture of the shipped grid-memory policy's memory at work"),
 }

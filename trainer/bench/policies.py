@@ -10,9 +10,10 @@ from msgspec import Struct
 from sims.evaluation import Conditions, Trial, drive, mazes
 from trainer.bench.runner import Runner
 from trainer.checkpoint import Checkpoint
+from trainer.courses.course import ExportError
+from trainer.courses.robot import RobotCourse
 from trainer.data.demos import Dataset
 from trainer.export.build import build
-from trainer.export.verify import ExportError
 from trainer.fit import fit
 from trainer.settings import Settings
 
@@ -27,8 +28,12 @@ class Made(Struct):
 
 
 def make_policy(data: Dataset, seed: int) -> Made:
-    checkpoint = Checkpoint.untrained("tmaze", data, Settings(seed=seed))
+    checkpoint = Checkpoint.untrained("tmaze", RobotCourse(data), Settings(seed=seed))
     fit(checkpoint, None, torch.device("cpu"), lambda _: None)
+    return export(checkpoint)
+
+
+def export(checkpoint: Checkpoint) -> Made:
     try:
         return Made(build(checkpoint, 32, "turn", lambda _: None)[0].model)
     except ExportError as error:

@@ -1,23 +1,26 @@
 """Running a benchmark's jobs side by side. Each result is saved as it arrives, so a stopped benchmark resumes."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 import msgspec
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
+from firmware_bridge.errors import InputError
 from runtime import files
 from trainer import machine
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Result = TypeVar("_Result")
 Row = dict[str, Any]
+_CONNECT_S = 5
 
 
 class Findings(NamedTuple):
@@ -41,7 +44,8 @@ class Runner:
         """Jobs take and return plain values, since they may run on other machines. Those `alone` run here, in turn."""
         paths = {key: self._path(job) for key, job in jobs.items()}
         missing = [key for key in jobs if not paths[key].exists()]
-        parallel = Parallel(1 if alone else self.jobs, return_as="generator_unordered", batch_size=1)
+        backend = "sequential" if alone else None
+        parallel = Parallel(self.jobs, backend, return_as="generator_unordered", batch_size=1)
         arriving = parallel(delayed(_work)(key, jobs[key]) for key in missing)
         self.say(f"{title}: {len(missing)} of {len(jobs)} jobs to run")
         for key, result in tqdm(arriving, total=len(missing), unit="job", leave=False, disable=None):
@@ -55,6 +59,19 @@ class Runner:
         """Named after the job's arguments, so that other settings never meet an old result."""
         arguments = msgspec.msgpack.encode((job.args, job.keywords), enc_hook=_plain)
         return self.folder / "jobs" / f"{job.func.__name__}-{hashlib.sha256(arguments).hexdigest()[:20]}.json"
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Within this, jobs go to the workers of a Dask scheduler."""
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_S)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from error
+    with client, parallel_config("dask"):
+        yield
 
 
 def _plain(value: Any) -> Any:

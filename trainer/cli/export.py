@@ -28,8 +28,8 @@ def main(checkpoint: Path, samples: int, doubt: str, out: Path | None, as_json: 
     from runtime import files
     from trainer import machine
     from trainer.checkpoint import Checkpoint
+    from trainer.courses.course import ExportError
     from trainer.export.build import build
-    from trainer.export.verify import MAZES, ExportError
 
     machine.prepare()
     out = out or Path("exported", f"{checkpoint.stem}.onnx")
@@ -43,13 +43,13 @@ def main(checkpoint: Path, samples: int, doubt: str, out: Path | None, as_json: 
         )
         return common.CHECK_FAILED
     files.replace(out, policy.model)
-    judged_on = f"{found['held_out']} held-out" if found["held_out"] else "its own training"
-    lines = [
-        f"Wrote {out}: {samples} samples, {found['bytes'] / 1000:.0f} kB.",
-        f"It follows {found['agreement']:.0%} of {judged_on} demonstrations.",
-        f"Its threshold is {found['threshold']:.3f}, {found['threshold_method']}.",
-    ]
+    lines = [f"Wrote {out}: {samples} samples, {found['bytes'] / 1000:.0f} kB."]
+    if "agreement" in found:
+        judged_on = f"{found['held_out']} held-out" if found["held_out"] else "its own training"
+        lines.append(f"It follows {found['agreement']:.0%} of {judged_on} demonstrations.")
+    lines.append(f"Its threshold is {found['threshold']:.3f}, {found['threshold_method']}.")
     if found["success"] is not None:
-        lines.append(f"It solves {found['success']:.0%} of {MAZES} new mazes through the camera and the serial bytes.")
+        through = " through the camera and the serial bytes" if policy.spec.observer else ""
+        lines.append(f"It solves {found['success']:.0%} of {found['episodes']} new episodes{through}.")
     common.report(as_json, {"policy": out} | found, "\n".join(lines))
     return 0

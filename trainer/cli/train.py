@@ -1,40 +1,51 @@
+import os
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
+import msgspec
 
 from firmware_bridge.errors import InputError
 from runtime.cli import common
-from trainer.settings import SIMULATED, Settings
+from trainer.settings import MODELS, RECIPES
 
-_DEFAULT = Settings()
+_recipe_options = common.options(
+    click.option("--model", type=click.Choice(MODELS), help="All but ntm are baselines with no external memory."),
+    click.option("--controller", type=click.Choice(["feedforward", "lstm", "gru"]), help="The NTM's."),
+    click.option("--hidden", type=click.IntRange(1, 1024), help="The controller's size."),
+    click.option("--slots", type=click.IntRange(2, 1024), help="Rows of memory."),
+    click.option("--width", type=click.IntRange(1, 512), help="Numbers in each slot."),
+    click.option("--read-heads", type=click.IntRange(1, 16)),
+    click.option("--write-heads", type=click.IntRange(1, 16)),
+    click.option("--shift-range", type=click.IntRange(0, 16), help="How many slots a head may move in a tick."),
+    click.option("--dropout", type=click.Choice(["gaussian", "bernoulli"])),
+    click.option("--dropout-rate", type=common.Number(0, 0.9, min_open=True)),
+    click.option("--observation-noise", type=common.Number(0, 0.9), help="In standard deviations of each feature."),
+    click.option("--members", type=click.IntRange(1, 64), help="Starts trained side by side."),
+    click.option("--learning-rate", type=common.Number(0, 1, min_open=True)),
+    click.option("--updates", type=click.IntRange(1)),
+    click.option("--seed", type=common.SEED, help="Seeds everything that is random.  [default: 0]"),
+)
 
 
-@click.command(cls=common.Command, context_settings={"show_default": True})
+@click.command(cls=common.Command, epilog=f"Built-in tasks: {', '.join(RECIPES)}.")
 @click.argument("task")
 @click.option(
-    "--demos",
-    type=common.PATH,
-    multiple=True,
-    metavar="DIR",
-    help="Train on these recordings and takeovers. May be repeated.",
+    "--demos", type=common.PATH, multiple=True, metavar="DIR", help="Recordings to train on. May be repeated."
 )
 @click.option(
     "--simulated",
     type=click.IntRange(0, 100_000),
     metavar="N",
-    help=f"Scripted demonstrations to add.  [default: {SIMULATED}, or 0 with --demos]",
+    help="Scripted demonstrations to add.  [default: the task's own number, or 0 with --demos]",
 )
 @click.option("--calibration", type=common.PATH, help="Work the recordings' features out again from their frames.")
-@click.option("--model", type=click.Choice(["ntm"]), default=_DEFAULT.model)
-@click.option("--dropout", type=click.Choice(["gaussian", "bernoulli"]), default=_DEFAULT.dropout)
-@click.option("--dropout-rate", type=common.Number(0, 0.9, min_open=True), default=_DEFAULT.dropout_rate)
-@click.option("--updates", type=click.IntRange(1), default=_DEFAULT.updates)
-@common.seed_option
+@_recipe_options
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint at --out, with its data and settings.")
-@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu")
+@click.option("--compile", "compiled", is_flag=True, help="Compile the cell first. It pays only on long jobs.")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), default="cpu", show_default=True)
 @click.option("--out", type=common.PATH, help="The checkpoint.  [default: checkpoints/TASK.pt]")
 @common.json_option
 def main(
@@ -43,54 +54,49 @@ def main(
     simulated: int | None,
     calibration: Path | None,
     resume: bool,
+    compiled: bool,
     device: str,
     out: Path | None,
     as_json: bool,
-    **choices: Any,
+    **options: Any,
 ) -> int:
     """Train a policy by behaviour cloning.
 
-    TASK is tmaze, which has a simulator, or with --demos any name for a task of your own.
-    Exits 1 if no member of the ensemble passes validation.
+    TASK is a built-in one, or with --demos any name for a robot's task of your own. Settings that are not given come
+    from the task's recipe. Exits 1 if no member of the ensemble passes validation.
     """
-    if not demos and not resume and (task != "tmaze" or simulated == 0):
-        raise InputError(f"there is nothing to train {task!r} on; give --demos DIR, or use the simulated task tmaze")
-    import msgspec
-
-    from runtime.vision.calibration import load
-    from trainer import machine
+    if not demos and not resume and (task not in RECIPES or simulated == 0):
+        raise InputError(
+            f"there is nothing to train {task!r} on; give --demos DIR, or choose from {', '.join(RECIPES)}"
+        )
+    from trainer import machine, tasks
     from trainer.checkpoint import Checkpoint
-    from trainer.data.demos import assemble, read_recordings
+    from trainer.courses.course import PolicyCourse
     from trainer.fit import fit
 
-    say = partial(common.echo, err=True)
+    say, choices = partial(common.echo, err=True), {name: value for name, value in options.items() if value is not None}
     where, out = machine.prepare(device), out or Path("checkpoints", f"{task}.pt")
     if resume:
         checkpoint = Checkpoint.load(out)
-        typed = {
-            k: v
-            for k, v in choices.items()
-            if click.get_current_context().get_parameter_source(k) is not ParameterSource.DEFAULT
-        }
-        checkpoint.carry_on(typed)
+        checkpoint.carry_on(choices)
         say(f"resuming at update {checkpoint.updates}, with the checkpoint's own data")
     else:
-        signs, recorded = (
-            read_recordings(list(demos), load(calibration) if calibration else None, say) if demos else (None, [])
-        )
-        data = assemble(
-            signs, recorded, (0 if demos else SIMULATED) if simulated is None else simulated, choices["seed"]
-        )
-        say(f"{data.recorded} recorded and {data.simulated} scripted demonstrations, {len(data.held_out)} held out")
-        checkpoint = Checkpoint.untrained(task, data, Settings(**choices))
-    fit(checkpoint, out, where, say)
+        settings = msgspec.structs.replace(RECIPES.get(task, RECIPES["tmaze"]), **choices)
+        course = tasks.prepare(task, settings.seed, demos, simulated, calibration, say)
+        if isinstance(course, PolicyCourse):
+            say(f"{course.recorded} recorded and {course.simulated} scripted demonstrations")
+        checkpoint = Checkpoint.untrained(task, course, settings)
+    if compiled and not shutil.which(os.environ.get("CXX", "g++")):
+        compiled = False
+        say("Warning: there is no C++ compiler, so the cell runs uncompiled")
+    fit(checkpoint, out, where, say, compiled)
     passed = sum(score.passed for score in checkpoint.scores)
-    document = {
-        "checkpoint": out,
-        "updates": checkpoint.updates,
-        "passed": passed,
-        "members": msgspec.to_builtins(checkpoint.scores),
-    }
-    advice = "export it with robot-export" if passed else "review the demonstrations, or --resume with more --updates"
-    common.report(as_json, document, f"{passed} of {len(checkpoint.scores)} members passed. Saved {out}: {advice}.")
+    members = msgspec.to_builtins(checkpoint.scores)
+    document = {"checkpoint": out, "updates": checkpoint.updates, "passed": passed, "members": members}
+    text = f"{passed} of {len(members)} members passed. Saved {out}"
+    if not passed:
+        text += f": {'review the demonstrations, or ' * bool(demos)}--resume with more --updates"
+    elif isinstance(checkpoint.course, PolicyCourse):
+        text += ": export it with robot-export"
+    common.report(as_json, document, f"{text}.")
     return 0 if passed else common.CHECK_FAILED

@@ -1,12 +1,21 @@
-"""Lessons as padded tensors."""
+"""Training sequences, singly and as padded tensors."""
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from trainer.data.lessons import Lesson
+from runtime.episodes.route import Features
+
+
+class Lesson(NamedTuple):
+    features: Features  # (ticks, features)
+    targets: Features  # (ticks, actions): a distribution, or zeros where there is nothing to learn
+    decisive: NDArray[np.bool_]  # the ticks by which a turn or the finish must have been chosen
+    leanings: Features  # (ticks, ways): which way the next turn will go; zeros where that is not taught
 
 
 class Batch(NamedTuple):

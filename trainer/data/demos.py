@@ -46,6 +46,10 @@ class Dataset:
     simulated: int
 
 
+def validation_seeds(count: int) -> range:
+    return range(VALIDATION_MAZES, VALIDATION_MAZES + count)
+
+
 def simulate(count: int, seed: int) -> list[Demo]:
     env = TMazeEnv()
     demos = []

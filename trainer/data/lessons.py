@@ -14,6 +14,7 @@ from runtime.control.actuator import ACTIONS, FINISH, FORWARD, LEFT, PAUSE, RATE
 from runtime.control.observer import UNSEEN_DISTANCE_M
 from runtime.episodes.route import DISTANCE, HEADING, MARKER_DISTANCE, Features, cue_columns, rotations
 from runtime.policy.spec import Signs
+from trainer.data.batches import Lesson
 from trainer.data.demos import Demo
 
 Kind = Literal["genuine", "erased", "doubled"]
@@ -21,13 +22,6 @@ Kind = Literal["genuine", "erased", "doubled"]
 _STEP_M = ACTIONS[FORWARD].speed_m_s / RATE_HZ
 _COMMITTED_RAD = 0.15  # Past this, the heading shows which way a turn goes.
 _PART_OF_THE_TASK = 0.15  # What this share of the demonstrations show is no trouble, and is not counterfeited.
-
-
-class Lesson(NamedTuple):
-    features: Features  # (ticks, features)
-    targets: Features  # (ticks, actions): a distribution, or zeros where there is nothing to learn
-    decisive: NDArray[np.bool_]  # the ticks by which a turn or the finish must have been chosen
-    leanings: Features  # (ticks, 2): left or right at the next turn, from when its cue has been seen; else zeros
 
 
 class _Choice(NamedTuple):

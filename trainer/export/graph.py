@@ -8,9 +8,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from runtime.control.actuator import ACTIONS
 from runtime.policy.session import OUTPUTS
-from runtime.policy.spec import METADATA_KEY, PolicySpec, State
+from runtime.policy.spec import METADATA_KEY, Action, PolicySpec, State
 from trainer.models.network import Network
 
 OPSET, IR_VERSION = 18, 8
@@ -19,25 +18,25 @@ OPSET, IR_VERSION = 18, 8
 class Tick(nn.Module):
     """The samples are dealt out over the members in turn."""
 
-    def __init__(self, network: Network, samples: int, score: str) -> None:
+    def __init__(self, network: Network, actions: tuple[Action, ...], samples: int, score: str) -> None:
         super().__init__()
         self.network, self.samples, self.score = network, samples, score
         batch = -(-samples // network.settings.members)
         self.start, self.noise = network.initial_state(batch), network.noise(batch)
         self.input_names = ["features", *self.start, *(noise.name for noise in self.noise)]
-        turns = torch.tensor([action.turn_rad_s for action in ACTIONS])
-        self.turns = turns / turns.abs().max()
+        turns = torch.tensor([action.turn_rad_s for action in actions])
+        self.turns = turns / turns.abs().max().clamp(min=1e-9)
 
     def forward(self, features: Tensor, *carried: Tensor) -> tuple[Tensor, ...]:
         named = dict(zip(self.input_names[1:], carried, strict=True))
-        members, *_, batch = carried[0].shape
+        members, *_, batch = carried[-1].shape
         logits, state, *_ = self.network(features.view(1, -1, 1, 1).expand(members, -1, 1, batch), named, named)
         samples = logits.permute(3, 0, 2, 1).flatten(0, 2)[: self.samples].softmax(1)
         mean = samples.mean(0)
         spread = (samples - mean).square().mean(0)
         # "Forward or left?" is only a matter of timing, and gives at most 0.25. "Left or right?" gives 1.
         turn_variance = (mean * self.turns.square()).sum() - (mean * self.turns).sum().square()
-        variance = turn_variance if self.score == "turn" else spread.amax()
+        variance = turn_variance if self.score == "turn" else spread.amax(0)
         return mean, variance, spread, samples, *(state[name] for name in self.start)
 
     def states(self) -> tuple[State, ...]:

@@ -1,30 +1,22 @@
-"""The checks that a policy must pass before it may replace a file."""
+"""Checking that the file is the network."""
 
 import numpy as np
 import torch
 
 from runtime import Policy
 from runtime.policy.session import draw
-from sims.evaluation import Conditions, drive
-from trainer.data.batches import Pool
-from trainer.data.demos import EXPORT_MAZES, Dataset
+from trainer.courses.course import ExportError
+from trainer.data.demos import Demo
 from trainer.export.graph import Tick
-from trainer.validation import agrees, examiner
 
-MAZES = 40
 _TOLERANCE = 1e-3
-_LEAST_AGREEMENT, _LEAST_SUCCESS = 0.9, 0.95
-
-
-class ExportError(Exception):
-    """The policy failed a check."""
 
 
 @torch.no_grad()
-def matches_pytorch(policy: Policy, tick: Tick, data: Dataset) -> float:
+def matches_pytorch(policy: Policy, tick: Tick, demos: list[Demo]) -> float:
     """The largest difference in any sample's probabilities, between the file stepped and the network unrolled."""
     difference = spread = 0.0
-    for seed, demo in enumerate((data.held_out + data.training)[:3]):
+    for seed, demo in enumerate(demos[:3]):
         policy.reset(seed)
         stepped = np.array([policy.step(features).sample_probabilities for features in demo.features])
         random = np.random.RandomState(seed)
@@ -44,25 +36,3 @@ def matches_pytorch(policy: Policy, tick: Tick, data: Dataset) -> float:
     if spread < 1e-6:
         raise ExportError("all samples are the same, so the variance means nothing; train with dropout")
     return difference
-
-
-def agreement(policy: Policy, data: Dataset) -> float:
-    """The share of held-out demonstrations whose turns and finish the policy chooses too."""
-    lessons = examiner(data).plain()
-    batch = Pool(lessons, torch.device("cpu")).whole(1)
-    chosen = torch.zeros_like(batch.decisive, dtype=torch.long)
-    for index, lesson in enumerate(lessons):
-        policy.reset(index)
-        chosen[0, : len(lesson.features), index] = torch.tensor([policy.step(x).action for x in lesson.features])
-    share = float(agrees(chosen, batch).float().mean())
-    if share < _LEAST_AGREEMENT:
-        raise ExportError(f"it follows only {share:.0%} of the held-out demonstrations; review them, or record more")
-    return share
-
-
-def closed_loop(policy: Policy) -> float:
-    trials = drive([policy.model], Conditions(), range(EXPORT_MAZES, EXPORT_MAZES + MAZES))
-    success = sum(trial.success for (trial,) in trials) / MAZES
-    if success < _LEAST_SUCCESS:
-        raise ExportError(f"it solves only {success:.0%} of {MAZES} mazes; train with more --updates or another --seed")
-    return success

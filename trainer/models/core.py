@@ -1,6 +1,7 @@
 """What a model must provide."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -11,13 +12,18 @@ State = dict[str, Tensor]
 class Step(NamedTuple):
     hidden: Tensor  # (members, hidden, batch)
     state: State
-    opening: Tensor  # (members, write heads, batch): the write gates before clamping; nothing is written below 0
+    opening: Tensor | None = None  # (members, write heads, batch): the write gates, which are shut below 0
+
+
+Stepper = Callable[[Tensor, State, State], Step]
 
 
 class Core(nn.Module, ABC):
     """The part of a network that runs tick by tick. Every parameter has the members as its first axis."""
 
     masks: dict[str, int]  # the dropout masks that `step` applies, with their sizes
+    gates: int  # The drive is this many times the hidden size.
+    nudges = 0  # It has this many more rows, which come straight from the flags' rises and falls.
 
     @abstractmethod
     def initial_state(self) -> State:
@@ -25,4 +31,4 @@ class Core(nn.Module, ABC):
 
     @abstractmethod
     def step(self, drive: Tensor, state: State, masks: State) -> Step:
-        """One tick. `drive` is the encoded observation: (members, hidden, batch)."""
+        """One tick. `drive` is the encoded observation: (members, gates × hidden, batch)."""

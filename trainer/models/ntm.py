@@ -1,10 +1,11 @@
-"""A Neural Turing Machine with a feed-forward controller: all that it remembers is in its memory and its heads."""
+"""A Neural Turing Machine. With a feed-forward controller, all that it remembers is in its memory and its heads."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from trainer.models import addressing
+from trainer.models.controllers import CONTROLLERS
 from trainer.models.core import Core, State, Step
 from trainer.models.linear import Linear
 from trainer.settings import Settings
@@ -12,21 +13,26 @@ from trainer.settings import Settings
 
 class NTM(Core):
     sources: Tensor
+    onward: Tensor
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         s = self.settings = settings
         self.heads = s.read_heads + s.write_heads
-        self.masks = {"read_mask": s.read_heads * s.width, "hidden_mask": s.hidden}
+        self.controller = CONTROLLERS[s.controller](s)
+        self.gates, self.masks = self.controller.gates, {"read_mask": s.read_heads * s.width, **self.controller.masks}
         self.register_buffer("sources", addressing.shift_sources(s.slots, s.shift_range), persistent=False)
-        self.recall = nn.Parameter(torch.randn(s.members, s.hidden, s.read_heads * s.width) / s.width**0.5)
-        # Each head starts out staying put, with no content look-up; each write is half open and erases nothing.
-        stay = [3.0 * (shift == 0) for shift in range(-s.shift_range, s.shift_range + 1)]
+        self.nudges = self.heads * s.nudges
+        self.register_buffer("onward", torch.arange(-s.shift_range, s.shift_range + 1)[:, None].eq(1) * 1.0, False)
+        self.recall = nn.Parameter(torch.randn(s.members, self.gates * s.hidden, s.read_heads * s.width) / s.width**0.5)
+        # Each write starts half open, and erases nothing.
+        ways = [0] * s.shift_range + [1] + [2] * s.shift_range
+        likings = [s.start.read_shifts] * s.read_heads + [s.start.write_shifts] * s.write_heads
         biases = [
             [0.0] * s.width * self.heads,  # keys
-            stay * self.heads,  # shifts
-            [0.0] * self.heads + [1.0] * self.heads,  # key strengths, sharpening powers
-            [-3.0] * self.heads + [-3.0] * s.width * s.write_heads,  # interpolation gates, erase vectors
+            [liking[way] for liking in likings for way in ways],  # shifts
+            [0.0] * self.heads + [s.start.sharpening] * self.heads,  # key strengths, sharpening powers
+            [s.start.look_up] * self.heads + [-3.0] * s.width * s.write_heads,  # interpolation gates, erase vectors
             [0.0] * s.width * s.write_heads,  # add vectors
             [0.5] * s.write_heads,  # write gates
         ]
@@ -36,22 +42,29 @@ class NTM(Core):
 
     def initial_state(self) -> State:
         s = self.settings
-        on_first_slot = functional.one_hot(torch.tensor(0), s.slots).float()
-        return {"memory": torch.full((s.slots, s.width), 1e-6), "weightings": on_first_slot.expand(self.heads, -1)}
+        heads = torch.eye(s.slots)[[0] * s.read_heads + [s.start.write_slot] * s.write_heads]
+        own = {"memory": torch.full((s.slots, s.width), 1e-6), "weightings": heads}
+        return own | self.controller.initial_state()
 
     def step(self, drive: Tensor, state: State, masks: State) -> Step:
         s, heads = self.settings, self.heads
+        if self.nudges:
+            drive, nudges = drive.split([self.gates * s.hidden, heads], 1)
         memory, weightings = state["memory"], state["weightings"]
         read = (weightings[:, : s.read_heads].unsqueeze(3) * memory.unsqueeze(1)).sum(2).flatten(1, 2)
-        hidden = torch.relu(torch.baddbmm(drive, self.recall, read * masks["read_mask"])) * masks["hidden_mask"]
+        drive = torch.baddbmm(drive, self.recall, read * masks["read_mask"])
+        hidden, carried, _ = self.controller.step(drive, state, masks)
 
         keys, shifts, positives, fractions, adds, opening = self.interface(hidden).split(self._sizes, 1)
+        shifts = shifts.unflatten(1, (heads, -1))
+        if self.nudges:
+            shifts = torch.addcmul(shifts, nudges.unsqueeze(2), self.onward)
         strength, power = functional.softplus(positives).unsqueeze(2).split(heads, 1)
         gate, erases = torch.sigmoid(fractions).unsqueeze(2).split([heads, s.write_heads * s.width], 1)
 
         content = addressing.by_content(memory, keys.unflatten(1, (heads, -1)), strength)
         gated = addressing.interpolate(weightings, content, gate)
-        shifted = addressing.shift(gated, shifts.unflatten(1, (heads, -1)).softmax(2), self.sources)
+        shifted = addressing.shift(gated, shifts.softmax(2), self.sources)
         weightings = addressing.sharpen(shifted, 1 + power)
 
         # The write gate can shut exactly. A sigmoid would leak a little on every tick, and wear the memory out.
@@ -59,4 +72,4 @@ class NTM(Core):
         erases, adds = (x.reshape(x.shape[0], s.write_heads, 1, s.width, -1) for x in (erases, torch.tanh(adds)))
         for weight, erase, add in zip(writing.unbind(1), erases.unbind(1), adds.unbind(1), strict=True):
             memory = torch.addcmul(memory, weight, add - memory * erase)
-        return Step(hidden, {"memory": memory, "weightings": weightings}, opening)
+        return Step(hidden, {"memory": memory, "weightings": weightings, **carried}, opening)

@@ -1,0 +1,19 @@
+"""Opening a pygame window."""
+
+import os
+
+import pygame
+
+from firmware_bridge.errors import InputError
+
+
+def open_window(size: tuple[int, int], title: str, remedy: str) -> pygame.Surface:
+    os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
+    try:
+        pygame.display.init()
+        if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:
+            raise pygame.error("there is no display")
+        pygame.display.set_caption(title)
+        return pygame.display.set_mode(size)
+    except pygame.error as error:
+        raise InputError(f"cannot open a window: {error}; {remedy}") from error
