@@ -6,7 +6,8 @@ import torch
 from runtime.control.actuator import ACTIONS
 from trainer.export import graph
 from trainer.models import addressing
-from trainer.models.network import Network
+from trainer.models.core import Core, Step
+from trainer.models.network import MODELS, Network
 from trainer.settings import Settings
 
 
@@ -130,3 +131,17 @@ def test_the_thesiss_score_exports_as_the_highest_variance_across_samples():
     }
     variance, samples = session.run(["variance", "sample_probabilities"], feed | {"features": np.ones(5, np.float32)})
     assert variance == pytest.approx(samples.var(0).max(), rel=1e-3) and variance > 0
+
+
+def test_a_new_model_needs_only_a_state_and_a_step(monkeypatch):
+    class Sum(Core):
+        def initial_state(self):
+            return {"total": torch.zeros(32)}
+
+        def step(self, drive, state, masks):
+            total = state["total"] + drive
+            return Step(total * masks["hidden_mask"], {"total": total})
+
+    monkeypatch.setitem(MODELS, "sum", Sum)
+    net = network(model="sum")
+    assert net(*inputs(net, 5, 3)).logits.shape == (2, 4, 5, 3)

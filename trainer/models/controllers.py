@@ -12,12 +12,6 @@ from trainer.settings import Settings
 
 
 class FeedForward(Core):
-    gates = 1
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self.masks = {"hidden_mask": settings.hidden}
-
     def initial_state(self) -> State:
         return {}
 
@@ -25,12 +19,12 @@ class FeedForward(Core):
         return Step(torch.relu(drive) * masks["hidden_mask"], {})
 
 
-class _Recurrent(FeedForward):
+class _Recurrent(Core):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.hidden = hidden = settings.hidden
         self.recur = nn.Parameter(torch.randn(settings.members, self.gates * hidden, hidden) / hidden**0.5)
-        # The first gate keeps the state. Its units start with time scales from 1 to 100 ticks (Tallec and Ollivier
+        # The first gate keeps the state. Its units start with time scales up to `time_scale` (Tallec and Ollivier
         # 2018), without which a plain LSTM hardly learns across a corridor.
         self.bias = nn.Parameter(torch.zeros(settings.members, self.gates * hidden, 1))
         self.bias.data[:, :hidden].uniform_(1, settings.time_scale).log_()
@@ -70,4 +64,4 @@ class GRU(_Recurrent):
         return Step(hidden * mask, {"hidden": hidden})
 
 
-CONTROLLERS: dict[str, type[FeedForward]] = {"feedforward": FeedForward, "lstm": LSTM, "gru": GRU}
+CONTROLLERS: dict[str, type[Core]] = {"feedforward": FeedForward, "lstm": LSTM, "gru": GRU}

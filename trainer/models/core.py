@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
+from trainer.settings import Settings
+
 State = dict[str, Tensor]
 
 
@@ -21,9 +23,16 @@ Stepper = Callable[[Tensor, State, State], Step]
 class Core(nn.Module, ABC):
     """The part of a network that runs tick by tick. Every parameter has the members as its first axis."""
 
-    masks: dict[str, int]  # the dropout masks that `step` applies, with their sizes
-    gates: int  # The drive is this many times the hidden size.
+    gates = 1  # The drive is this many times the hidden size.
     nudges = 0  # It has this many more rows, which come straight from the flags' rises and falls.
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.masks = {"hidden_mask": settings.hidden}  # the dropout masks that `step` applies, with their sizes
+
+    @classmethod
+    def drive_size(cls, settings: Settings) -> int:
+        return cls.gates * settings.hidden
 
     @abstractmethod
     def initial_state(self) -> State:

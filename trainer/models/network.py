@@ -1,6 +1,5 @@
 """A whole policy: features are encoded, run through a core with memory, and decoded to actions."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 from msgspec import structs
 from torch import Tensor, nn
 
+from firmware_bridge.errors import InputError
 from runtime.policy.session import draw
 from runtime.policy.spec import Noise
 from trainer.models.controllers import CONTROLLERS
@@ -16,7 +16,7 @@ from trainer.models.linear import Linear
 from trainer.models.ntm import NTM
 from trainer.settings import Settings
 
-MODELS: dict[str, Callable[[Settings], Core]] = {"ntm": NTM, **CONTROLLERS}
+MODELS: dict[str, type[Core]] = {"ntm": NTM, **CONTROLLERS}
 _NUDGE_GAIN = 10.0  # A head goes from staying to stepping over some ten logits, and should learn that soon.
 
 
@@ -45,12 +45,12 @@ class Network(nn.Module):
         self.embed = Linear(members, features + flags[1] - flags[0], hidden, gain=2.0)
         self.embed.bias.data.normal_()
         self.embed.weight.data[..., self._flags] *= settings.flag_gain
-        gates = CONTROLLERS[settings.controller if settings.model == "ntm" else settings.model].gates
-        self.encode = Linear(members, hidden, gates * hidden)
+        self.encode = Linear(members, hidden, MODELS[settings.model].drive_size(settings))
         self.core = MODELS[settings.model](settings)
         self.nudge: nn.Parameter | None = None
         if self.core.nudges:
-            count = flags[1] - flags[0]
+            if not (count := flags[1] - flags[0]):
+                raise InputError("nudges come from flags, and this task has none; give its World some, or drop nudges")
             self.nudge = nn.Parameter(torch.full((members, self.core.nudges, 2 * count), 0.01))
             self.nudge.data[:, settings.read_heads :, :count] += settings.start.write_nudge / _NUDGE_GAIN
         self.decode = Linear(members, hidden, actions)

@@ -16,7 +16,7 @@ class NTM(Core):
     onward: Tensor
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__()
+        super().__init__(settings)
         s = self.settings = settings
         self.heads = s.read_heads + s.write_heads
         self.controller = CONTROLLERS[s.controller](s)
@@ -39,6 +39,10 @@ class NTM(Core):
         self._sizes = [len(bias) for bias in biases]
         self.interface = Linear(s.members, s.hidden, sum(self._sizes), gain=0.3)
         self.interface.bias.data += torch.tensor([value for bias in biases for value in bias])[:, None]
+
+    @classmethod
+    def drive_size(cls, settings: Settings) -> int:
+        return CONTROLLERS[settings.controller].drive_size(settings)
 
     def initial_state(self) -> State:
         s = self.settings
