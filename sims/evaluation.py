@@ -22,6 +22,7 @@ from runtime.vision.calibration import BUILT_IN, Calibration
 from sims.lockstep import Lockstep
 from sims.stage import Stage
 from sims.tmaze.choices import Layout
+from sims.tmaze.maze import place
 
 MOST_EPISODES = 1_000_000
 _BATCH = 10
@@ -120,7 +121,7 @@ def _finish(policy: _Watched, stage: Stage, loop: Loop) -> Trial:
         peaks=policy.peaks,
         peaks_before_turn=policy.peaks_before_turn,
         duration_s=stage.time_s,
-        reason=outcome.reason,
+        reason=outcome.reason if outcome.fault else f"it finished in the {place(stage.body.pose)}",
         path=[*stage.path[::3], stage.body.pose],
     )
 

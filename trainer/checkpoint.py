@@ -17,6 +17,7 @@ from trainer.models.network import Network
 from trainer.settings import Settings
 
 FORMAT = 1
+LIMIT_MB = 1024
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        raw = files.read_bytes(path, "checkpoint", 1024)
+        raw = files.read_bytes(path, "checkpoint", LIMIT_MB)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -84,4 +85,6 @@ class Checkpoint:
         except InputError:
             raise
         except Exception as error:  # A foreign file can fail anywhere in the unpickler, with any error.
-            raise InputError(f"{path} is not a whole memnav checkpoint; make one with robot-train") from error
+            raise InputError(
+                f"{path} is not a whole memnav checkpoint; give the .pt file that robot-train wrote"
+            ) from error

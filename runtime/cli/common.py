@@ -28,6 +28,10 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 class Command(click.Command):
     """Shows bad input as one line, and exits with the status that the callback returns."""
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        click.version_option(package_name="memnav", message="memnav %(version)s")(self)
+
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # Our work is many small operations: library thread pools only add delay and take the other core.
         for name, value in (("OMP_NUM_THREADS", "1"), ("OPENBLAS_NUM_THREADS", "1"), ("OPENCV_FOR_THREADS_NUM", "1")):
@@ -37,7 +41,11 @@ class Command(click.Command):
         try:
             sys.exit(super().main(*args, **kwargs, standalone_mode=False))  # type: ignore[call-overload]
         except click.Abort:
+            echo("Interrupted.", err=True)
             sys.exit(130)
+        except click.NoSuchOption as error:
+            runs_another = any(parameter.name == "command" for parameter in self.params)
+            message = f"{error.format_message()} {'Put -- before the command to run. ' * runs_another}See --help."
         except click.ClickException as error:
             message = f"{error.format_message()} See --help."
         except InputError as error:

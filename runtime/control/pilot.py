@@ -25,7 +25,7 @@ def signs_for(policy: Policy | None, calibration: Calibration) -> Signs:
     if policy is None:
         return calibration.observer
     if policy.spec.action_kind != "velocity" or policy.spec.observer is None:
-        raise InputError(f"{policy.name} is for {policy.spec.task}, a world with no robot; try it with robot-eval")
+        raise InputError(f"the policy {policy.name} is for a world with no robot; try it with robot-eval")
     calibration.require(policy.spec.observer)
     return policy.spec.observer
 

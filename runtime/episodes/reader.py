@@ -77,10 +77,14 @@ class Record(NamedTuple):
 
 def read(path: Path, steps: bool = True, internals: bool = True) -> Episode:
     """Open an episode. It is quicker and smaller without the gate's steps, and the policy's samples and memory."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name one .mcap file in it")
     records = scan(path, internals)
     first = next(records, None)
     if first is None or first.topic != messages.HEADER:
-        raise InputError(f"{path} is not a memnav episode, or was cut before its first record; move it elsewhere")
+        raise InputError(
+            f"{path} is not a memnav episode, or was cut before its first record; use a file from robot-run"
+        )
     try:
         table = msgspec.json.decode(first.value(), type=dict)
         files.require_format(table.get("format"), FORMAT, path)

@@ -19,6 +19,7 @@ from runtime.policy.spec import FORMAT, METADATA_KEY, Noise, PolicySpec
 Floats = NDArray[np.float32]
 OUTPUTS = ("probabilities", "variance", "probability_variance", "sample_probabilities")
 _LIMIT_MB = 64
+_ZIP = b"PK\x03\x04"
 _SHIPPED = Path(exported.__file__).parent
 
 
@@ -142,6 +143,8 @@ class _Versioned(msgspec.Struct):
 
 
 def _open(model: bytes, name: str) -> tuple[onnxruntime.InferenceSession, PolicySpec]:
+    if model.startswith(_ZIP):
+        raise InputError(f"{name} is an archive, not a policy; if it is a checkpoint, run robot-export on it")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4

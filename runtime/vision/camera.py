@@ -142,7 +142,7 @@ def apply_settings(capture: cv2.VideoCapture, lens: Lens) -> None:
     capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, _AUTOMATIC_EXPOSURE if lens.exposure is None else _MANUAL_EXPOSURE)
     if lens.exposure is not None:
         capture.set(cv2.CAP_PROP_EXPOSURE, lens.exposure)
-    capture.set(cv2.CAP_PROP_AUTO_WB, lens.white_balance_k is None)
+    capture.set(cv2.CAP_PROP_AUTO_WB, float(lens.white_balance_k is None))
     if lens.white_balance_k is not None:
         capture.set(cv2.CAP_PROP_WB_TEMPERATURE, lens.white_balance_k)
 

@@ -41,6 +41,8 @@ def shrink(image: MatLike, width: int, height: int) -> MatLike:
 
 def in_folder(folder: Path) -> list[Path]:
     """The pictures in a folder and below it, without the hidden companions that macOS leaves."""
+    if not folder.exists():
+        raise InputError(f"there is no folder {folder}; give a folder of JPEG or PNG files")
     named = (p for p in folder.rglob("*") if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
     found = sorted(p for p in named if not p.is_dir())
     if not found:

@@ -45,7 +45,9 @@ def main(policy_name: str, task: str | None, **options: Any) -> None:
     policy = Policy.load(policy_name)
     task = task or ("tmaze" if policy.spec.observer else policy.spec.task)
     if task not in ("tmaze", *WORLDS):
-        raise InputError(f"{policy.name} is for {task}, a world of your own; try it with run_episodes, in Python")
+        raise InputError(
+            f"{policy.name} is for {task}, a world of your own; try it from Python, as docs/worlds.md shows"
+        )
     source = click.get_current_context().get_parameter_source
     for name in ("size",) if task == "tmaze" else _MAZE_ONLY:
         if source(name) is click.core.ParameterSource.COMMANDLINE:
@@ -74,7 +76,7 @@ def _in_mazes(policy: "Policy", _: str, options: dict[str, Any]) -> None:
     signs_for(policy, conditions.calibration)
     running = evaluation.run_trials(policy, conditions, options["episodes"], options["seed"], options["jobs"] or -1)
     trials = list(tqdm(running, total=options["episodes"], unit="maze", leave=False, disable=None))
-    _report(trials, evaluation.summarise(trials), "robot-sim", options["as_json"])
+    _report(trials, evaluation.summarise(trials), options["as_json"])
     if options["plot"]:
         from sims.draw import plots
 
@@ -100,7 +102,7 @@ def _in_world(policy: "Policy", task: str, options: dict[str, Any]) -> None:
     parallel = Parallel((options["jobs"] or -1) if len(batches) > 2 else 1, return_as="generator")
     running = parallel(delayed(rollout.run_episodes)(policy.model, place, seeds, *how) for seeds in batches)
     runs = list(tqdm((run for batch in running for run in batch), total=episodes, leave=False, disable=None))
-    _report(runs, evaluation.rates(runs), "robot-play", options["as_json"])
+    _report(runs, evaluation.rates(runs), options["as_json"])
     if options["plot"]:
         from sims.draw import plots
 
@@ -110,10 +112,11 @@ def _in_world(policy: "Policy", task: str, options: dict[str, Any]) -> None:
             plots.save(plots.picture(env.render(), f"{task}, seed {shown.seed}: {shown.reason}"), options["plot"])
 
 
-def _report(runs: Sequence["Trial | Run"], summary: dict[str, float], viewer: str, as_json: bool) -> None:
+def _report(runs: Sequence["Trial | Run"], summary: dict[str, float], as_json: bool) -> None:
     failures = [{"seed": run.seed, "reason": run.reason} for run in runs if not run.success][:20]
     rates = ", ".join(f"{key.replace('_', ' ')} {summary[key]:.1%}" for key in ("collision", "doubt_stop", "timeout"))
     text = f"{sum(run.success for run in runs)}/{len(runs)} succeeded ({summary['success']:.1%}); {rates}"
     if failures:
-        text += f"\nThe first that did not: {viewer} --seed {failures[0]['seed']} ({failures[0]['reason']})"
+        astray = sum(not (run.success or run.collision or run.doubt_stop or run.timeout) for run in runs) / len(runs)
+        text += f", wrong place {astray:.1%}\nThe first failure had seed {failures[0]['seed']}: {failures[0]['reason']}"
     common.report(as_json, summary | {"first_failures": failures}, text)

@@ -91,9 +91,10 @@ def _samples(surface: Surface, tick: Tick, header: Header) -> None:
             x = across(mean + side * allowed)
             pygame.draw.line(surface, _ALARM, (x, _SAMPLES.top), (x, _SAMPLES.bottom - 1), 2)
     below = _SAMPLES.bottom + 4
-    _text(surface, "left", topleft=(_SAMPLES.left, below))
-    _text(surface, "straight", midtop=(_SAMPLES.centerx, below))
-    _text(surface, "right", topright=(_SAMPLES.right, below))
+    left, straight, right = (float(np.dot(tick.probabilities, np.sign(places) == way)) for way in (-1, 0, 1))
+    _text(surface, f"left {left:.0%}", topleft=(_SAMPLES.left, below))
+    _text(surface, f"none {straight:.0%}", midtop=(_SAMPLES.centerx, below))
+    _text(surface, f"right {right:.0%}", topright=(_SAMPLES.right, below))
 
 
 def _doubt(surface: Surface, variance: float, threshold: float) -> None:

@@ -14,17 +14,16 @@ from sims.streets import car
 from sims.streets.town import Leg, Town
 
 _SIZE = 640
-_WIDEST = 36  # A larger town does not fit, so the view follows the car.
 _JUNCTION = (110, 52, 56)
 
 
-def picture(town: Town, path: Sequence[Pose]) -> NDArray[np.uint8]:
-    """The car stands at the path's end."""
+def picture(town: Town, path: Sequence[Pose], widest: float) -> NDArray[np.uint8]:
+    """The car stands at the path's end. In a town wider than `widest`, the view follows it."""
     pose = path[-1]
     west, east, south, north = town.bounds
     span = max(east - west, north - south) + 2
-    middle_x, middle_y = ((west + east) / 2, (south + north) / 2) if span <= _WIDEST else pose[:2]
-    scale = _SIZE / min(span, _WIDEST)
+    middle_x, middle_y = ((west + east) / 2, (south + north) / 2) if span <= widest else pose[:2]
+    scale = _SIZE / min(span, widest)
     surface = pygame.Surface((_SIZE, _SIZE))
     surface.fill(BACKGROUND)
 

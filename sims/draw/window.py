@@ -9,6 +9,7 @@ from firmware_bridge.errors import InputError
 
 def open_window(size: tuple[int, int], title: str, remedy: str) -> pygame.Surface:
     os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
+    os.environ.setdefault("XDG_RUNTIME_DIR", "/")  # Without one, libwayland complains on standard error.
     try:
         pygame.display.init()
         if pygame.display.get_driver() == "offscreen" and "SDL_VIDEODRIVER" not in os.environ:

@@ -26,6 +26,7 @@ ACTIONS = (
     Action("stop", ends_run=True),
 )
 MOST_TURNS = 100
+_WIDEST_VIEW = 36  # while driving. Once the episode is over, the picture has the whole town.
 _AIM_RAD = math.radians(10)
 
 
@@ -68,12 +69,13 @@ class StreetsEnv(gymnasium.Env[Features, np.int64]):
         if self.scenario == "signal-varied":
             along = left = heading = 0.0
         self.path = [Pose(*self.town.route[0].point(0.9 + along, left), heading)]
-        self._leg = 0
+        self._leg, self._over = 0, False
         self._most_ticks = 15 * sum(leg.length for leg in self.town.route)
         return self._observe(), {}
 
     def step(self, action: np.int64 | int) -> tuple[Features, float, bool, bool, dict[str, Any]]:
         if action == car.STOP:
+            self._over = True
             return self._observe(), float(self._paint() == "yellow"), True, False, {"collision": False}
         self.path.append(pose := car.move(self.path[-1], int(action), self._random))
         route = self.town.route
@@ -81,7 +83,7 @@ class StreetsEnv(gymnasium.Env[Features, np.int64]):
             self._leg += 1
         along, left = route[self._leg].locate(*pose[:2])
         crashed = car.crashed(self.town, pose)
-        ended = crashed or abs(left) > 0.5 or not -0.5 < along < route[self._leg].length + 0.5
+        self._over = ended = crashed or abs(left) > 0.5 or not -0.5 < along < route[self._leg].length + 0.5
         return self._observe(), 0.0, ended, not ended and len(self.path) > self._most_ticks, {"collision": crashed}
 
     def expert(self) -> int:
@@ -99,7 +101,7 @@ class StreetsEnv(gymnasium.Env[Features, np.int64]):
     def render(self) -> Any:
         from sims.draw.streets import picture
 
-        return picture(self.town, self.path) if self.render_mode else None
+        return picture(self.town, self.path, math.inf if self._over else _WIDEST_VIEW) if self.render_mode else None
 
     def _paint(self) -> str | None:
         return self.town.paint(*car.nose(self.path[-1]), self.town.route[self._leg])

@@ -62,6 +62,8 @@ def read_all(folders: Iterable[Path], world: World, say: Callable[[str], None]) 
     features, actions = world.describe()
     found: list[Play] = []
     for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"there is no folder {folder}; give --demos one that robot-play wrote")
         before = len(found)
         for path in sorted(folder.glob("*.json")):
             try:

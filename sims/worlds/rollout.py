@@ -20,8 +20,8 @@ class Run(NamedTuple):
 
     @property
     def reason(self) -> str:
-        endings = {"in doubt": self.doubt_stop, "crashed": self.collision, "out of time": self.timeout}
-        return next((text for text, so in endings.items() if so), "solved" if self.success else "went the wrong way")
+        endings = {"it was in doubt": self.doubt_stop, "it crashed": self.collision, "time ran out": self.timeout}
+        return next((text for text, so in endings.items() if so), "solved" if self.success else "it went the wrong way")
 
 
 def require_fit(policy: Policy, world: World) -> None:

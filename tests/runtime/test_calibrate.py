@@ -207,7 +207,7 @@ def test_photographs_and_names_work_as_people_make_them(tmp_path):
     ("words", "named"),
     [
         ("--sign red=wall", "no coloured sign"),
-        ("--sign red=missing", "no pictures in missing"),
+        ("--sign red=missing", "no folder missing"),
         ("--sign red=red --background cut", "cut.jpg"),
         ("--sign red=red --sign blue", "no folder for blue"),
         ("--sign red=", "NAME=DIR"),

@@ -61,18 +61,29 @@ def test_a_video_file_plays_once_at_its_own_rate(tmp_path):
         assert camera.frame_s - start_s >= 0.5
 
 
-def test_a_missing_camera_gets_a_remedy(tmp_path):
-    with (
-        closing(CaptureCamera(str(tmp_path / "video9"), Lens())) as camera,
-        pytest.raises(InputError, match="--camera"),
-    ):
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("source", ["no such file", "/dev/null"])
+def test_a_missing_camera_gets_a_remedy(source):
+    with closing(CaptureCamera(source, Lens())) as camera, pytest.raises(InputError, match="--camera"):
         camera.wait()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+@pytest.mark.parametrize("lens", [Lens(), Lens(60, 156, 4600)])
+def test_opencv_accepts_every_call_made_on_a_device(stream, monkeypatch, lens):
+    """The capture is OpenCV's own, but on a stream, since there is no webcam to open."""
+    real = cv2.VideoCapture
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: real(stream[0].url, cv2.CAP_FFMPEG))
+    with closing(CaptureCamera("0", lens)) as camera:
+        camera.wait()
+        assert camera.lock() == Lens() and camera.snapshot().shape == (48, 64, 3)
 
 
 class Webcam(dict):
     """Its exposure can be set only in manual mode, and its white balance not at all."""
 
     def set(self, key, value):
+        cv2.VideoCapture().set(key, value)  # It raises for a value that OpenCV would not take.
         if key == cv2.CAP_PROP_AUTO_EXPOSURE or (
             key == cv2.CAP_PROP_EXPOSURE and self[cv2.CAP_PROP_AUTO_EXPOSURE] == 1
         ):

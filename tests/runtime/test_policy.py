@@ -80,6 +80,7 @@ def edited(**changes):
         (None, "there is no policy"),
         (lambda: b"", "not a whole ONNX"),
         (lambda: SHIPPED.read_bytes()[:30000], "not a whole ONNX"),
+        (lambda: (SHIPPED.parents[1] / "tests/formats/1/checkpoint.pt").read_bytes(), "robot-export on it"),
         (edited, "not a memnav policy"),
         (lambda: edited(format=99), "upgrade memnav"),
         (lambda: edited(states=[]), "does not match"),

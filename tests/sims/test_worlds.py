@@ -111,6 +111,7 @@ def test_the_shipped_policies_drive_by_their_memory(options, least, most, tmp_pa
         ("robot-eval --policy tmaze --task grid", "other senses"),
         ("robot-eval --policy grid --task minigrid-memory --size 8", "odd"),
         ("robot-run --policy grid", "no robot"),
+        ("robot-sim tmaze robot-run --policy tmaze", "Put --"),
     ],
 )
 def test_what_does_not_fit_is_refused(words, said):

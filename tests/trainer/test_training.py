@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -121,3 +122,9 @@ def test_no_doubt_is_taught_about_a_missing_cue_where_that_is_part_of_the_task(d
     demos = [demo._replace(features=demo.features * np.float32([1, 1, 1, 0, 1, 1])) for demo in data.training]
     assert Teacher(data.signs, data.training).counterfeits == ["erased", "doubled"]
     assert Teacher(data.signs, demos).counterfeits == []
+
+
+def test_training_afresh_keeps_the_old_checkpoint(trained, tmp_path):
+    shutil.copy(trained, tmp_path / "a.pt")
+    command("robot-train", "tmaze", "--simulated", 2, "--updates", 1, "--members", 1, "--out", tmp_path / "a.pt")
+    assert [Checkpoint.load(tmp_path / name).updates for name in ("a.pt", "a.pt.bak")] == [1, 400]

@@ -33,10 +33,11 @@ def main(checkpoint: Path, samples: int, doubt: str, out: Path | None, as_json: 
 
     machine.prepare()
     out = out or Path("exported", f"{checkpoint.stem}.onnx")
+    trained = Checkpoint.load(checkpoint)
     if out.resolve() == checkpoint.resolve():
         raise InputError("--out is the checkpoint itself, which would be lost; name an .onnx file")
     try:
-        policy, found = build(Checkpoint.load(checkpoint), samples, doubt, partial(common.echo, err=True))
+        policy, found = build(trained, samples, doubt, partial(common.echo, err=True))
     except ExportError as error:
         common.report(
             as_json, {"policy": None, "reason": str(error)}, f"Not exported, and {out} is untouched: {error}."
@@ -46,7 +47,9 @@ def main(checkpoint: Path, samples: int, doubt: str, out: Path | None, as_json: 
     lines = [f"Wrote {out}: {samples} samples, {found['bytes'] / 1000:.0f} kB."]
     if "agreement" in found:
         judged_on = f"{found['held_out']} held-out" if found["held_out"] else "its own training"
-        lines.append(f"It follows {found['agreement']:.0%} of {judged_on} demonstrations.")
+        mixed = policy.spec.training["recorded"] and policy.spec.training["simulated"]
+        which = " (a fifth of the recorded and of the scripted ones, where a route has four or more)" * bool(mixed)
+        lines.append(f"It follows {found['agreement']:.0%} of {judged_on} demonstrations{which}.")
     lines.append(f"Its threshold is {found['threshold']:.3f}, {found['threshold_method']}.")
     if found["success"] is not None:
         through = " through the camera and the serial bytes" if policy.spec.observer else ""

@@ -69,8 +69,9 @@ def main(
         raise InputError(
             f"there is nothing to train {task!r} on; give --demos DIR, or choose from {', '.join(RECIPES)}"
         )
+    from runtime import files
     from trainer import machine, tasks
-    from trainer.checkpoint import Checkpoint
+    from trainer.checkpoint import LIMIT_MB, Checkpoint
     from trainer.courses.course import PolicyCourse
     from trainer.fit import fit
 
@@ -89,6 +90,11 @@ def main(
     if compiled and not shutil.which(os.environ.get("CXX", "g++")):
         compiled = False
         say("Warning: there is no C++ compiler, so the cell runs uncompiled")
+    if not resume and out.is_file():
+        backup = out.with_name(f"{out.name}.bak")
+        files.replace(backup, files.read_bytes(out, "checkpoint", LIMIT_MB))
+        say(f"starting afresh; the old {out} is kept as {backup}")
+    say(f"{out} is saved every {checkpoint.network.settings.updates_per_round} updates, and --resume goes on from it")
     fit(checkpoint, out, where, say, compiled)
     passed = sum(score.passed for score in checkpoint.scores)
     members = msgspec.to_builtins(checkpoint.scores)

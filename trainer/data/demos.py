@@ -79,6 +79,8 @@ def read_recordings(
             entry.reject(f"longer than the limit of {LONGEST_TICKS} ticks")
     for finding in report.findings():
         say(f"Warning: {finding}")
+    if idle := sum(not (entry.is_demonstration or any(entry.taught)) for entry in report.entries):
+        say(f"{idle} runs had no takeover, so they teach nothing")
     entries = [entry for entry in report.entries if entry.trains]
     if not any(entry.finished for entry in entries):
         where = ", ".join(map(str, places))

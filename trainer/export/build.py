@@ -26,7 +26,8 @@ def build(
         raise ExportError(f"training stopped at update {checkpoint.updates}; finish it with robot-train --resume")
     members = checkpoint.best_members()[:samples]
     if not members:
-        raise ExportError("no member passed validation; review the demonstrations, or train with more --updates")
+        review = "review the recordings, or " * bool(course.recorded)
+        raise ExportError(f"no member passed validation; {review}train with more --updates")
     say(f"tracing {samples} samples over {len(members)} members")
     if not any(action.turn_rad_s for action in course.actions):
         score = "thesis"
