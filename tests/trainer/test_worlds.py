@@ -52,9 +52,10 @@ def test_training_needs_no_compiler(tmp_path):
 
 
 @torch.compiler.set_stance(force_backend="aot_eager")  # Generating the C++ as well would take a minute.
-def test_the_cell_compiles_as_one_graph_and_trains_as_the_plain_one_does():
+@torch._dynamo.config.patch(recompile_limit=2)  # for the first tick, and for the rest
+def test_the_cell_compiles_once_for_all_lengths_and_trains_as_the_plain_one_does():
     def weights(compiled):
-        settings = Settings(members=2, updates=2, hidden=8, slots=4, width=4, batch=2, learning_rate=1e-4)
+        settings = Settings(members=2, updates=6, hidden=8, slots=4, width=4, batch=2, learning_rate=1e-4)
         checkpoint = Checkpoint.untrained("copy", tasks.prepare("copy", 0), settings)
         fit(checkpoint, None, CPU, print, compiled)
         return torch.cat([parameter.grad.flatten() for parameter in checkpoint.network.parameters()])

@@ -117,7 +117,9 @@ class Network(nn.Module):
 
     def compiled_step(self) -> Stepper:
         """For `forward` and `unroll`. On a processor it needs a C++ compiler."""
-        return torch.compile(self.core.step, fullgraph=True, dynamic=False)
+        step = torch.compile(self.core.step, fullgraph=True, dynamic=False)
+        # A tick's drive is a view, whose strides would call for a new compilation at every sequence length.
+        return lambda drive, state, masks: step(drive.contiguous(), state, masks)
 
     def unroll(self, features: Tensor, random: np.random.RandomState, step: Stepper | None = None) -> Output:
         """Whole episodes, from the initial state and with fresh noise."""
