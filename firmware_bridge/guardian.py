@@ -1,7 +1,7 @@
 """The guardian: a separate process that is the port's only writer, and stops the wheels when the runtime cannot.
 
-A Kobuki keeps its last speed for 3 s. The guardian forwards the runtime's frames, and sends stops and ends when its
-input closes or an order to move is not renewed in time. It runs as a script on the standard library alone.
+A Kobuki keeps its last speed for 3 s. The guardian forwards the runtime's frames, and sends stops and ends when the
+runtime is dying, its input closes, or an order to move lapses. It runs as a script on the standard library alone.
 """
 
 import contextlib
@@ -17,6 +17,9 @@ import time
 DEADLINE_S = 0.2
 # One order: when it lapses on the shared monotonic clock, then its frames. Small enough for a pipe to keep it whole.
 ORDER = struct.Struct("<d248p")
+_WATCH_S = 0.005
+_DYING = 0x404  # the kernel's PF_EXITING and PF_SIGNALED
+_KILLED = 1 << signal.SIGKILL - 1
 
 
 def write_all(port: int, data: bytes) -> None:
@@ -34,13 +37,20 @@ def halt(port: int, stop: bytes) -> None:
         termios.tcdrain(port)
 
 
+def _is_dying(stat: int) -> bool:
+    """From a process's open /proc/PID/stat. Its pipe closes much later, once its memory is dumped and freed."""
+    fields = os.pread(stat, 4096, 0).rpartition(b")")[2].split()
+    flags, pending_signals = int(fields[6]), int(fields[28])
+    return bool(flags & _DYING or pending_signals & _KILLED)
+
+
 def _forward(port: int, orders: int, receipts: int) -> None:
-    lapse_s = math.inf
+    lapse_s, runtime = math.inf, os.open(f"/proc/{os.getppid()}/stat", os.O_RDONLY)
     os.write(receipts, b".")
     while True:
-        wait_s = None if lapse_s == math.inf else max(0.0, lapse_s - time.monotonic())
-        if not select.select([orders], [], [], wait_s)[0]:
-            return
+        while not select.select([orders], [], [], None if lapse_s == math.inf else _WATCH_S)[0]:
+            if time.monotonic() > lapse_s or _is_dying(runtime):
+                return
         order = os.read(orders, ORDER.size)
         if len(order) < ORDER.size:
             return

@@ -1,6 +1,5 @@
 """The devices and the clock that the loop is given. It never learns whether they are real."""
 
-import resource
 import signal
 import time
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from runtime.vision.camera import Camera, CaptureCamera
 from runtime.vision.detector import Detector
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE)
 
 
 @dataclass
@@ -69,16 +69,8 @@ def connect(port: str | None, camera: str, calibration: Calibration, use_pad: bo
 
         for number in _SIGNALS:
             later.callback(signal.signal, number, signal.signal(number, raise_alarm))
-        _forgo_core_dumps()
+        for number in _CRASHES:  # pygame's handler would tidy up first, with the wheels still turning.
+            signal.signal(number, signal.SIG_DFL)
         robot.detect(capture.newest().image)  # OpenCV's first call is slow.
         robot.poll()  # Catch up with what arrived meanwhile.
         yield robot
-
-
-def _forgo_core_dumps() -> None:
-    """While a crashed process is dumped, its pipe stays open and the guardian thinks it alive.
-
-    Linux ignores a limit of 0 for dumps piped to a crash reporter, but takes a limit of 1 as a refusal.
-    """
-    hard = resource.getrlimit(resource.RLIMIT_CORE)[1]
-    resource.setrlimit(resource.RLIMIT_CORE, (1 if hard else 0, hard))

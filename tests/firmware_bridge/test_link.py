@@ -63,6 +63,19 @@ link.write({GO!r}, time.monotonic() + 60)
     assert heard(line) == GO + SURE_STOP
 
 
+@pytest.mark.parametrize("ending", ["os._exit(0)", "os.kill(os.getpid(), 9)", "os.kill(os.getpid(), 11)"])
+def test_a_death_stops_the_wheels_while_the_pipe_is_still_open(line, ending):
+    script = f"""
+import os, sys, time
+from firmware_bridge.link import GuardedLink
+link = GuardedLink({line.path!r})
+link.write({GO!r}, time.monotonic() + 60)
+sys.stdin.read() if os.fork() == 0 else {ending}
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE):
+        assert heard(line) == GO + SURE_STOP
+
+
 def test_silence_latches_a_stop_that_later_orders_do_not_undo(line):
     link = GuardedLink(line.path)
     link.write(GO, time.monotonic())
