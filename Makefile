@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 TASK ?= tmaze
 SEED ?= 0
 OUT ?= exported/$(TASK).onnx
