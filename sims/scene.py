@@ -34,7 +34,7 @@ class Segment(NamedTuple):
         (ax, ay), (bx, by) = self
         return (bx - ax) * (point[1] - ay) - (by - ay) * (point[0] - ax)
 
-    def crosses(self, other: "Segment") -> bool:
+    def crosses(self, other: Segment) -> bool:
         return self.side(other.a) * self.side(other.b) < 0 and other.side(self.a) * other.side(self.b) < 0
 
 

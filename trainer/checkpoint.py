@@ -32,7 +32,7 @@ class Checkpoint:
     scores: list[Score]
 
     @classmethod
-    def untrained(cls, task: str, course: Course, settings: Settings) -> "Checkpoint":
+    def untrained(cls, task: str, course: Course, settings: Settings) -> Checkpoint:
         torch.manual_seed(settings.seed)
         return cls(task, course, Network(settings, len(course.features), course.flags, course.outputs), None, 0, [])
 
@@ -70,7 +70,7 @@ class Checkpoint:
         files.replace(path, buffer.getvalue())
 
     @classmethod
-    def load(cls, path: Path) -> "Checkpoint":
+    def load(cls, path: Path) -> Checkpoint:
         raw = files.read_bytes(path, "checkpoint", LIMIT_MB)
         try:
             with warnings.catch_warnings():

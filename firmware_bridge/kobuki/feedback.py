@@ -51,5 +51,5 @@ def decode(blocks: Blocks) -> Feedback | None:
     """The packet in a frame, or None if it lacks the sensors that every streamed packet has."""
     try:
         return Feedback._make((*_BASIC.unpack(blocks[0x01]), *_INERTIAL.unpack(blocks[0x04]), blocks))
-    except (KeyError, struct.error):
+    except KeyError, struct.error:
         return None

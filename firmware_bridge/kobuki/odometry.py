@@ -16,7 +16,7 @@ class Pose(NamedTuple):
     heading_rad: float = 0.0  # counter-clockwise and unwrapped
     travelled_m: float = 0.0
 
-    def moved(self, distance_m: float, turn_rad: float) -> "Pose":
+    def moved(self, distance_m: float, turn_rad: float) -> Pose:
         along = self.heading_rad + turn_rad / 2
         return Pose(
             self.x_m + distance_m * math.cos(along),

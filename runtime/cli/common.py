@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -22,7 +22,6 @@ _EXTRAS = {
     "minigrid": ("minigrid",),
     "dask": ("dask", "distributed"),
 }
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Command(click.Command):
@@ -86,8 +85,8 @@ def report(as_json: bool, document: object, text: str) -> None:
     echo(json.dumps(document, default=str) if as_json else text)
 
 
-def options(*decorators: Callable[[Any], Any]) -> Callable[[_F], _F]:
-    def apply(function: _F) -> _F:
+def options[F: Callable[..., Any]](*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)
         return function
@@ -143,7 +142,7 @@ driving_options = options(
 )
 
 
-def countdown_option(default_s: float) -> Callable[[_F], _F]:
+def countdown_option[F: Callable[..., Any]](default_s: float) -> Callable[[F], F]:
     return click.option(
         "--countdown",
         type=Number(0, 60),

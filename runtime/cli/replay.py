@@ -49,7 +49,7 @@ def main(path: Path, policy: str | None, calibration: Path | None, drive: bool, 
     return _report(episode, checks, as_json, {}, [])
 
 
-def _drive(episode: "Episode", as_json: bool, port: str | None, camera: str, countdown: float) -> int:
+def _drive(episode: Episode, as_json: bool, port: str | None, camera: str, countdown: float) -> int:
     from contextlib import closing
 
     from runtime.control.console import Console
@@ -68,7 +68,7 @@ def _drive(episode: "Episode", as_json: bool, port: str | None, camera: str, cou
     return common.STOPPED if outcome.fault else status
 
 
-def _report(episode: "Episode", checks: list["Check"], as_json: bool, extra: dict[str, Any], lines: list[str]) -> int:
+def _report(episode: Episode, checks: list[Check], as_json: bool, extra: dict[str, Any], lines: list[str]) -> int:
     from runtime.episodes.replay import first_difference
 
     first = first_difference(checks)

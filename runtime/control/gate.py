@@ -1,7 +1,7 @@
 """The safety gate: every motor command passes it, whoever drives. It has no I/O and no clock of its own."""
 
 import math
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -32,11 +32,11 @@ class Limits(Struct, frozen=True):
     help_s: float = 30.0  # how long a policy in doubt waits for the gamepad
     settle_s: float = 0.3  # from the last zero command to wheels at rest
 
-    def for_policy(self, spec: PolicySpec) -> "Limits":
+    def for_policy(self, spec: PolicySpec) -> Limits:
         return structs.replace(self, variance=spec.doubt.threshold, request_age_s=1 / spec.rate_hz + 0.1)
 
 
-class State(str, Enum):
+class State(StrEnum):
     COUNTDOWN = "countdown"
     DRIVING = "driving"
     HOLDING = "holding"  # an input is stale

@@ -30,7 +30,7 @@ class Header(Struct, frozen=True):
     seed: int = 0
     memory_shape: tuple[int, ...] = (0, 0)
 
-    def in_doubt(self, tick: "Tick") -> bool:
+    def in_doubt(self, tick: Tick) -> bool:
         return self.limits.variance is not None and tick.variance > self.limits.variance
 
 

@@ -53,7 +53,7 @@ class Check(NamedTuple):
     first: Difference | None
 
     @classmethod
-    def of(cls, stage: str, unit: str, results: Iterable[Difference | None]) -> "Check":
+    def of(cls, stage: str, unit: str, results: Iterable[Difference | None]) -> Check:
         results = list(results)
         differences = [result for result in results if result]
         return cls(stage, unit, len(results), len(differences), differences[0] if differences else None)

@@ -59,7 +59,7 @@ class Policy:
         self.reset()
 
     @classmethod
-    def load(cls, path: str | Path, seed: int = 0) -> "Policy":
+    def load(cls, path: str | Path, seed: int = 0) -> Policy:
         """Open a policy file, or a shipped policy by name."""
         shipped = {file.stem: file for file in _SHIPPED.glob("*.onnx")}
         file = Path(path)

@@ -29,7 +29,7 @@ class Card(NamedTuple):
     rgb: bytes
 
     @classmethod
-    def parse(cls, text: str) -> "Card":
+    def parse(cls, text: str) -> Card:
         """From a colour's name, `RRGGBB` or `NAME=RRGGBB`."""
         name, _, ink = text.rpartition("=")
         digits = re.fullmatch("#?([0-9a-f]{6})", INKS.get(ink.lower(), ink.lower()))

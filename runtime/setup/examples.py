@@ -32,12 +32,12 @@ class Example:
     candidates: dict[Patch, float]
 
     @classmethod
-    def of(cls, label: str, image: MatLike) -> "Example":
+    def of(cls, label: str, image: MatLike) -> Example:
         search = Search(photos.shrink(image, _LONGEST_SIDE, _LONGEST_SIDE))
         rated = {patch: _salience(patch, search) for probe in _PROBES for patch in search.patches(probe)}
         return cls(label, search, {patch: rating for patch, rating in rated.items() if rating >= _LEAST_SALIENCE})
 
-    def without(self, scenery: "Example") -> "Example":
+    def without(self, scenery: Example) -> Example:
         """Leave out what an unmoved camera also saw with no sign in view."""
 
         def is_new(patch: Patch) -> bool:

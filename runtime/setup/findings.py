@@ -12,7 +12,7 @@ class Finding(NamedTuple):
     remedy: str = ""
 
     @classmethod
-    def failure(cls, name: str, error: InputError | str, separator: str = "; ") -> "Finding":
+    def failure(cls, name: str, error: InputError | str, separator: str = "; ") -> Finding:
         """From a message of the usual form: the cause, then the remedy."""
         cause, _, remedy = str(error).partition(separator)
         return cls(name, "failed", cause, remedy)

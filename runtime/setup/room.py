@@ -27,7 +27,7 @@ class Room:
     warnings: list[str]
 
     @classmethod
-    def learn(cls, lesson: Lesson, marker: Marker, lens: Lens) -> "Room":
+    def learn(cls, lesson: Lesson, marker: Marker, lens: Lens) -> Room:
         learned = learn(lesson)
         calibration = Calibration(FORMAT, {name: sign.colour for name, sign in learned.items()}, marker, lens)
         warnings = [line for name in learned for line in _warnings(name, learned, lesson)]

@@ -59,7 +59,7 @@ def main(policy_name: str, task: str | None, **options: Any) -> None:
     (_in_mazes if task == "tmaze" else _in_world)(policy, task, options)
 
 
-def _in_mazes(policy: "Policy", _: str, options: dict[str, Any]) -> None:
+def _in_mazes(policy: Policy, _: str, options: dict[str, Any]) -> None:
     from tqdm import tqdm
 
     from runtime.control.pilot import signs_for
@@ -84,7 +84,7 @@ def _in_mazes(policy: "Policy", _: str, options: dict[str, Any]) -> None:
         plots.save(plots.paths(trials, build(conditions.layout, longest.seed).scene, policy.threshold), options["plot"])
 
 
-def _in_world(policy: "Policy", task: str, options: dict[str, Any]) -> None:
+def _in_world(policy: Policy, task: str, options: dict[str, Any]) -> None:
     from dataclasses import replace
 
     from joblib import Parallel, delayed
@@ -112,7 +112,7 @@ def _in_world(policy: "Policy", task: str, options: dict[str, Any]) -> None:
             plots.save(plots.picture(env.render(), f"{task}, seed {shown.seed}: {shown.reason}"), options["plot"])
 
 
-def _report(runs: Sequence["Trial | Run"], summary: dict[str, float], as_json: bool) -> None:
+def _report(runs: Sequence[Trial | Run], summary: dict[str, float], as_json: bool) -> None:
     failures = [{"seed": run.seed, "reason": run.reason} for run in runs if not run.success][:20]
     rates = ", ".join(f"{key.replace('_', ' ')} {summary[key]:.1%}" for key in ("collision", "doubt_stop", "timeout"))
     text = f"{sum(run.success for run in runs)}/{len(runs)} succeeded ({summary['success']:.1%}); {rates}"

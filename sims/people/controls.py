@@ -18,11 +18,11 @@ class Controls(NamedTuple):
     plugged: bool = True
 
     @classmethod
-    def pressing(cls, *names: str) -> "Controls":
+    def pressing(cls, *names: str) -> Controls:
         return cls(buttons=sum(1 << BUTTONS[name] for name in names))
 
     @classmethod
-    def driving(cls, action: int) -> "Controls":
+    def driving(cls, action: int) -> Controls:
         """The dead-man button held, and the stick or button for an action."""
         x, y = _STICK.get(action, (0, 0))
         return cls(x, y, 1 << DEAD_MAN[0] | (action == FINISH) << BUTTONS["finish"])

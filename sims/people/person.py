@@ -13,7 +13,7 @@ from sims.tmaze.demonstrator import Demonstrator
 _JUDGING, _ASKING = (Led.OFF, Led.ORANGE), (Led.ORANGE, Led.RED)
 _PACKETS_PER_LOOK = 5
 
-_Script = Generator[Controls, None, None]
+_Script = Generator[Controls]
 
 
 class Person:

@@ -51,5 +51,5 @@ def build(layout: Layout, seed: int, room: int | None = None) -> Maze:
         cards.append(card(name, x_m, y_m, (0.1, 0.15) if scenario == "brief-cue" else (0.0, math.inf)))
     w, back = HALF_WIDTH_M, -distance_m - 0.6
     corners = [(back, -w), (-w, -w), (-w, -ARM_M), (w, -ARM_M), (w, ARM_M), (-w, ARM_M), (-w, w), (back, w)]
-    walls = tuple(map(Segment, corners, corners[1:] + corners[:1]))
+    walls = tuple(map(Segment, corners, corners[1:] + corners[:1], strict=True))
     return Maze(Scene(walls, tuple(cards)), start, side if len(names) == 1 else 0, " and ".join(names) or "none")

@@ -79,7 +79,9 @@ def test_real_captures_decode_when_split_at_every_byte():
 def test_splitting_the_stream_changes_nothing(cuts):
     stream, deframer = b"".join(packets(10)), Deframer()
     edges = [0, *sorted(cuts), len(stream)]
-    assert stamps(deframer, map(stream.__getitem__, map(slice, edges, edges[1:]))) == list(range(20, 201, 20))
+    assert stamps(deframer, map(stream.__getitem__, map(slice, edges[:-1], edges[1:], strict=True))) == list(
+        range(20, 201, 20)
+    )
     assert deframer.damaged == 0
 
 

@@ -79,7 +79,7 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(data, tmp_path):
     assert resumed.updates == 3
     assert "--resume" in command("robot-export", tmp_path / "t.pt", cwd=tmp_path).stdout
     fit(resumed, None, CPU, print)
-    assert all(map(torch.equal, resumed.network.parameters(), unbroken.network.parameters()))
+    assert all(map(torch.equal, resumed.network.parameters(), unbroken.network.parameters(), strict=True))
     with pytest.raises(InputError, match="seed 0"):
         resumed.carry_on({"seed": 3})
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import TypeVar
 
 import torch
 from msgspec import Struct
@@ -17,7 +16,6 @@ from trainer.export.build import build
 from trainer.fit import fit
 from trainer.settings import Settings
 
-_Key = TypeVar("_Key", bound=Hashable)
 MAZES = 1  # `robot-eval --seed 1` has the same ones
 _BATCH = 25
 
@@ -44,9 +42,9 @@ def drive_mazes(models: list[bytes], conditions: Conditions, seeds: range) -> li
     return [[trial._replace(path=[]) for trial in maze] for maze in drive(models, conditions, seeds)]
 
 
-def try_all(
-    runner: Runner, made: Mapping[_Key, Made], conditions: Conditions, episodes: int, title: str = "driving"
-) -> dict[_Key, list[Trial]]:
+def try_all[Key: Hashable](
+    runner: Runner, made: Mapping[Key, Made], conditions: Conditions, episodes: int, title: str = "driving"
+) -> dict[Key, list[Trial]]:
     """All policies get the same mazes. One that export refused has no trials."""
     models = {key: policy.model for key, policy in made.items() if policy.model}
     batches = mazes(runner.count(episodes), MAZES, _BATCH) if models else []

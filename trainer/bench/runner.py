@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 from joblib import Parallel, delayed, parallel_config
@@ -17,8 +17,6 @@ from firmware_bridge.errors import InputError
 from runtime import files
 from trainer import machine
 
-_Key = TypeVar("_Key", bound=Hashable)
-_Result = TypeVar("_Result")
 Row = dict[str, Any]
 _CONNECT_S = 5
 
@@ -40,7 +38,9 @@ class Runner:
         """How many episodes or tries to run, where the published figure has `full`."""
         return max(1, round(full * self.scale))
 
-    def run(self, jobs: Mapping[_Key, "partial[_Result]"], title: str, alone: bool = False) -> dict[_Key, _Result]:
+    def run[Key: Hashable, Result](
+        self, jobs: Mapping[Key, partial[Result]], title: str, alone: bool = False
+    ) -> dict[Key, Result]:
         """Jobs take and return plain values, since they may run on other machines. Those `alone` run here, in turn."""
         paths = {key: self._path(job) for key, job in jobs.items()}
         missing = [key for key in jobs if not paths[key].exists()]
@@ -55,7 +55,7 @@ class Runner:
             for key, job in jobs.items()
         }
 
-    def _path(self, job: "partial[Any]") -> Path:
+    def _path(self, job: partial[Any]) -> Path:
         """Named after the job's arguments, so that other settings never meet an old result."""
         arguments = msgspec.msgpack.encode((job.args, job.keywords), enc_hook=_plain)
         return self.folder / "jobs" / f"{job.func.__name__}-{hashlib.sha256(arguments).hexdigest()[:20]}.json"
@@ -78,7 +78,7 @@ def _plain(value: Any) -> Any:
     return value.tobytes() if hasattr(value, "tobytes") else repr(value)
 
 
-def _work(key: _Key, job: "partial[Any]") -> tuple[_Key, bytes]:
+def _work[Key: Hashable](key: Key, job: partial[Any]) -> tuple[Key, bytes]:
     machine.prepare()
     return key, msgspec.json.encode(job())
 

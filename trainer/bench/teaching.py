@@ -4,7 +4,6 @@ import random
 from collections.abc import Hashable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from matplotlib.figure import Figure
 
@@ -19,7 +18,6 @@ from trainer.bench.runner import Findings, Row, Runner
 from trainer.bench.tmaze import DOUBTS, scenario_rows
 from trainer.data.demos import assemble, read_recordings
 
-_Key = TypeVar("_Key", bound=Hashable)
 _FIRST_MAZE = 7 << 40  # far from any that is evaluated
 _WRONG_TURN = 7
 _SIZES = (4, 10, 20, 40)
@@ -50,7 +48,9 @@ def _draw(paths: list[Path], size: int, seed: int) -> list[Path]:
     return sorted(chosen)
 
 
-def _train(runner: Runner, recordings: Mapping[tuple[_Key, int], list[Path]]) -> dict[tuple[_Key, int], Made]:
+def _train[Key: Hashable](
+    runner: Runner, recordings: Mapping[tuple[Key, int], list[Path]]
+) -> dict[tuple[Key, int], Made]:
     """Each key ends in the training seed."""
     jobs = {
         key: partial(make_policy, assemble(*read_recordings(paths, None, lambda _: None), 0, key[1]), key[1])

@@ -45,7 +45,7 @@ class RobotCourse(PolicyCourse):
         }
 
     @classmethod
-    def restored(cls, content: dict[str, Any]) -> "RobotCourse":
+    def restored(cls, content: dict[str, Any]) -> RobotCourse:
         training, held_out = ([Demo(*(x.numpy() for x in demo)) for demo in part] for part in content["demos"])
         return cls(Dataset(msgspec.convert(content["signs"], Signs), training, held_out, *content["counts"]))
 
@@ -67,7 +67,7 @@ class RobotCourse(PolicyCourse):
         success = self._drive(network, _MAZES if final else _MAZES_MIDWAY, random) if self.simulated else None
         lasts = _outlast(network, self._examiner, random) if final else None
         untried = [None] * members
-        return list(map(Score, loss.tolist(), agreement.tolist(), success or untried, lasts or untried))
+        return list(map(Score, loss.tolist(), agreement.tolist(), success or untried, lasts or untried, strict=True))
 
     def _drive(self, network: Network, mazes: int, random: np.random.RandomState) -> list[float]:
         columns = [TMazeEnv().features.index(name) for name in self.features]

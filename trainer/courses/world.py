@@ -71,7 +71,7 @@ class WorldCourse(PolicyCourse):
     @classmethod
     def gather(
         cls, world: World, simulated: int, seed: int, recorded: Sequence[Demo] = (), exams: Sequence[World] = ()
-    ) -> "WorldCourse":
+    ) -> WorldCourse:
         interface = Interface(*world.describe(), world.flags, world.cues)
         return cls(interface, [*demonstrate(world, simulated, seed), *recorded], len(recorded), world, exams)
 
@@ -84,10 +84,10 @@ class WorldCourse(PolicyCourse):
         }
 
     @classmethod
-    def restored(cls, content: dict[str, Any], world: World, exams: Sequence[World]) -> "WorldCourse":
+    def restored(cls, content: dict[str, Any], world: World, exams: Sequence[World]) -> WorldCourse:
         parts = (np.split(part.numpy(), np.cumsum(content["lengths"])[:-1]) for part in content["demos"])
         interface = msgspec.convert(content["world"], Interface)
-        return cls(interface, list(map(Demo, *parts)), content["recorded"], world, exams)
+        return cls(interface, list(map(Demo, *parts, strict=True)), content["recorded"], world, exams)
 
     def lessons(self, settings: Settings, rng: np.random.Generator) -> list[Lesson]:
         plain = self._plain(self._training, settings)

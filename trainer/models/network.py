@@ -126,7 +126,7 @@ class Network(nn.Module):
         ticks, batch = features.shape[2:]
         return self.forward(features, self.initial_state(batch), self.draw_noise(ticks, batch, random), step)
 
-    def select(self, members: list[int]) -> "Network":
+    def select(self, members: list[int]) -> Network:
         """Some of the members, with as large a memory as they are to run with."""
         slots = max(self.settings.slots, self.settings.run_slots)
         chosen = Network(structs.replace(self.settings, members=len(members), slots=slots), *self.shape)
