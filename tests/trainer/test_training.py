@@ -13,7 +13,6 @@ from runtime import Policy
 from runtime.control.actuator import FORWARD, LEFT, PAUSE, RIGHT
 from sims.evaluation import Conditions, run_trials
 from sims.tmaze.choices import Layout
-from trainer import machine
 from trainer.checkpoint import Checkpoint
 from trainer.courses.course import ExportError
 from trainer.courses.robot import RobotCourse
@@ -23,7 +22,7 @@ from trainer.export import graph, verify
 from trainer.fit import fit
 from trainer.settings import Settings
 
-CPU = machine.prepare()
+CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")

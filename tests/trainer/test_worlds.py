@@ -8,7 +8,7 @@ from support import ROOT, command, refusal
 
 from sims.worlds import plays
 from sims.worlds.catalogue import world
-from trainer import machine, tasks
+from trainer import tasks
 from trainer.checkpoint import Checkpoint
 from trainer.courses.copy import trial
 from trainer.courses.world import demonstrate
@@ -17,7 +17,7 @@ from trainer.data.demos import Demo
 from trainer.fit import fit
 from trainer.settings import Settings
 
-CPU = machine.prepare()
+CPU = torch.device("cpu")
 
 
 def test_the_example_trains_and_exports_a_policy_for_its_own_world(tmp_path):

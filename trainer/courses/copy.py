@@ -45,7 +45,7 @@ class CopyCourse(Course):
     outputs = BITS
 
     def lessons(self, settings: Settings, rng: np.random.Generator) -> list[Lesson]:
-        return [lesson(length, rng) for length in rng.integers(SHORTEST, LONGEST + 1, LESSONS_PER_ROUND)]
+        return [lesson(int(length), rng) for length in rng.integers(SHORTEST, LONGEST + 1, LESSONS_PER_ROUND)]
 
     def loss(self, output: Output, batch: Batch, settings: Settings, done: float) -> Tensor:
         return _loss(output.logits, batch)
