@@ -1,11 +1,15 @@
 """What runs on the robot: camera, sign detector, ONNX policy, safety gate, control loop and episode log."""
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from runtime.policy.session import Decision, Policy
 
 __all__ = ["Decision", "Policy"]
+
+# Importing onnxruntime would otherwise start a thread that reports to Microsoft, and store a device identifier.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:
