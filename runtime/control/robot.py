@@ -55,12 +55,13 @@ class Robot:
 def connect(port: str | None, camera: str, calibration: Calibration, use_pad: bool) -> Iterator[Robot]:
     """The real devices. Every way out stops the wheels first."""
     with ExitStack() as later, closing(GuardedLink(port)) as link:
+        # The pad comes first: it sets environment variables, which crashes a camera thread that is reading them.
+        pad = later.enter_context(closing(Gamepad())) if use_pad else None
         capture = later.enter_context(closing(CaptureCamera(camera, calibration.camera)))
         try:
             base = Base(link, time.monotonic)
         except CableError as error:
             raise InputError(f"{error}; check the base's USB cable and --port") from error
-        pad = later.enter_context(closing(Gamepad())) if use_pad else None
         capture.wait()
         robot = Robot(base, capture, Detector(calibration), time.monotonic, ThreadWorker(), pad)
 

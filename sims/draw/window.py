@@ -8,6 +8,7 @@ from firmware_bridge.errors import InputError
 
 
 def open_window(size: tuple[int, int], title: str, remedy: str) -> pygame.Surface:
+    """Call it before starting threads: setting an environment variable crashes a thread that is reading one."""
     os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"
     os.environ.setdefault("XDG_RUNTIME_DIR", "/")  # Without one, libwayland complains on standard error.
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import msgspec
 import pygame
+from cv2.typing import MatLike
 
 from firmware_bridge.errors import InputError
 from runtime.control.actuator import FORWARD, LEFT, PAUSE, RIGHT
@@ -16,7 +17,6 @@ from runtime.control.telemetry import Report
 from sims.draw import dashboard
 from sims.draw.top_view import pixels
 from sims.draw.window import open_window
-from sims.live.camera_server import CameraServer
 from sims.people.controls import Controls
 from sims.stage import Stage
 
@@ -39,12 +39,12 @@ class Display:
     def __init__(
         self,
         stage: Stage,
-        camera: CameraServer,
         window: bool,
         video: Path | None,
         keys: Callable[[Controls], None] | None,
     ) -> None:
-        self._stage, self._camera, self._window = stage, camera, window
+        self._stage, self._window = stage, window
+        self._picture = stage.picture()
         self._keys = keys if window else None
         self._tapped_s: dict[int, float] = {}
         self._report: Report | None = None
@@ -58,8 +58,9 @@ class Display:
         self._video = _open_video(video) if video else None
         self._due_s = time.monotonic()
 
-    def refresh(self) -> bool:
-        """Call it often. False when the user closes the window."""
+    def refresh(self, picture: MatLike) -> bool:
+        """Call it often, with the camera's newest picture. False when the user closes the window."""
+        self._picture = picture
         events = pygame.event.get() if self._window else []
         if self._keys:
             self._keys(self._controls(events))
@@ -82,7 +83,7 @@ class Display:
             while data := self._socket.recv(65536):
                 with contextlib.suppress(msgspec.DecodeError):  # JSON has no NaN.
                     self._report = msgspec.json.decode(data, type=Report)
-        dashboard.draw(self._surface, self._stage, self._camera.picture, self._report, _LEGEND if self._keys else "")
+        dashboard.draw(self._surface, self._stage, self._picture, self._report, _LEGEND if self._keys else "")
         if self._window:
             pygame.display.flip()
         image = cv2.cvtColor(pixels(self._surface), cv2.COLOR_RGB2BGR) if self._video else None

@@ -48,9 +48,16 @@ def simulate(stage: Stage, command: Sequence[str], extras: Extras, stdout: IO[by
         if extras.person and not holds_cards:
             Person(stage, extras.person, show, extras.wrong_turn)
         box.has_pad = bool(extras.person or extras.window) and not holds_cards
+        env, display = dict(os.environ), None
+        if extras.window or extras.video:
+            from sims.live.display import Display
+
+            keys = None if extras.person else show
+            display = stack.enter_context(closing(Display(stage, extras.window, extras.video, keys)))
+            env["ROBOT_TELEMETRY"] = display.address
         base = stack.enter_context(closing(SerialServer(stage)))
         camera = stack.enter_context(closing(CameraServer(stage.picture)))
-        env = {**os.environ, "ROBOT_PORT": base.path, "ROBOT_CAMERA": camera.url}
+        env |= {"ROBOT_PORT": base.path, "ROBOT_CAMERA": camera.url}
         env["no_proxy"] = ",".join(filter(None, ("127.0.0.1", env.get("no_proxy"))))
         # Commands installed beside robot-sim are found even if their environment is not activated.
         env["PATH"] = os.pathsep.join((env.get("PATH", ""), str(Path(sys.executable).parent)))
@@ -59,13 +66,6 @@ def simulate(stage: Stage, command: Sequence[str], extras: Extras, stdout: IO[by
         if box.has_pad or (injector and injector.is_inside):
             env["PYTHONPATH"] = os.pathsep.join(filter(None, (hook.__path__[0], env.get("PYTHONPATH"))))
             env[mailbox.VARIABLE] = str(box_path)
-        display = None
-        if extras.window or extras.video:
-            from sims.live.display import Display
-
-            keys = None if extras.person else show
-            display = stack.enter_context(closing(Display(stage, camera, extras.window, extras.video, keys)))
-            env["ROBOT_TELEMETRY"] = display.address
 
         pipe = subprocess.PIPE if holds_cards else None
         try:
@@ -84,7 +84,7 @@ def simulate(stage: Stage, command: Sequence[str], extras: Extras, stdout: IO[by
             stack.callback(helper.join, 1.0)
 
         while child.poll() is None or base.moving:
-            if display and not display.refresh():
+            if display and not display.refresh(camera.picture):
                 child.send_signal(signal.SIGINT)
             time.sleep(0.02)
     stage.coast()
