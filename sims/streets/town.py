@@ -105,7 +105,7 @@ def build(plan: Plan, turns: int, stretch: int, vary_signals: bool, rng: random.
 def _walk(turns: int, rng: random.Random) -> tuple[list[int], list[Cell]]:
     """Turns (+1 is left) at every junction, and the junctions passed. No street is driven twice."""
     sides: list[int] = []
-    corners = [(-1, 0), (0, 0)]
+    corners, retreat = [(-1, 0), (0, 0)], 3
     while len(sides) < turns:
         (before_x, before_y), (x, y) = corners[-2:]
         used = set(map(frozenset, pairwise(corners)))
@@ -113,6 +113,7 @@ def _walk(turns: int, rng: random.Random) -> tuple[list[int], list[Cell]]:
         if free := [side for side, corner in ways.items() if frozenset(((x, y), corner)) not in used]:
             sides.append(rng.choice(free))
             corners.append(ways[sides[-1]])
-        else:  # A closed loop: take its last turns back.
-            del sides[-3:], corners[-3:]
+        else:  # A closed loop: take turns back, and more each time, since it may lie inside a larger one.
+            del sides[-retreat:], corners[len(sides) + 2 :]
+            retreat += 1
     return sides, corners

@@ -2,6 +2,8 @@
 
 import json
 import math
+import random
+from itertools import pairwise
 
 import gymnasium
 import pytest
@@ -12,7 +14,8 @@ from minigrid.envs.memory import MemoryEnv
 from support import command, refusal
 
 from firmware_bridge.errors import InputError
-from sims.streets import car
+from sims.streets import car, town
+from sims.streets.env import MOST_TURNS
 from sims.worlds import plays
 from sims.worlds.catalogue import world
 from sims.worlds.names import MINIGRID_SCENARIOS, STREET_SCENARIOS, STREETS
@@ -37,6 +40,13 @@ def test_it_is_a_gymnasium_environment_that_its_expert_solves(name, scenario):
     place = world(name, None, scenario)
     check_env(place.make(), skip_render_check=True)
     assert all(drive(place, seed)[0].success for seed in range(10))
+
+
+@pytest.mark.parametrize("turns", [16, MOST_TURNS])
+def test_a_long_route_gets_out_of_every_loop_and_drives_no_street_twice(turns):
+    for seed in range(1000):
+        route = town.build("grid", turns, 1, True, random.Random(seed)).route
+        assert len({frozenset((a[0], b[0])) for a, b in pairwise(route)}) == turns
 
 
 @pytest.mark.parametrize(("name", "order"), [("grid", "sr" * 5 + "y"), ("grid-memory", "s" * 5 + "r" * 5 + "y")])
