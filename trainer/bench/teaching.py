@@ -75,9 +75,10 @@ def demos(runner: Runner) -> Findings:
         axes.plot(_SIZES, [success[size][seed] for size in _SIZES], "o-", alpha=0.7, label=f"seed {seed}")
     axes.axhline(98, color="grey", linestyle=":", label="98%")
     axes.set(xscale="log", xlabel="scripted gamepad demonstrations", ylabel="success on unseen mazes, %")
+    axes.set_ylim(min(90, *map(min, success.values())) - 2, 100.5)
     axes.set_xticks(_SIZES, list(map(str, _SIZES)))
     axes.minorticks_off()
-    axes.legend()
+    axes.legend(loc="lower right")
     return Findings([{"demonstrations": size, "success %": success[size]} for size in _SIZES], {"demos": figure})
 
 
