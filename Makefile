@@ -13,7 +13,7 @@ demo: .venv/.sim
 	@$(BIN)/robot-sim tmaze $(if $(or $(DISPLAY),$(WAYLAND_DISPLAY)),--window) -- $(BIN)/robot-run --policy tmaze
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
