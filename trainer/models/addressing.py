@@ -7,19 +7,20 @@ Shapes: memory (members, slots, width, batch); weightings (members, heads, slots
 import torch
 from torch import Tensor
 
-_EPSILON = 1e-6  # keeps an empty slot or a zero key from giving NaN, in values and in gradients
+# Keeps an empty slot or a zero key from giving NaN, in values and in gradients. A float would be converted each tick.
+_EPSILON = torch.tensor(1e-6)
 
 
 def by_content(memory: Tensor, key: Tensor, strength: Tensor) -> Tensor:
     """softmax(β · cosine(key, slot))"""
-    key = key * (strength * torch.rsqrt((key * key).sum(2, keepdim=True) + _EPSILON))
-    lengths = torch.rsqrt((memory * memory).sum(2) + _EPSILON)
-    return torch.softmax((memory.unsqueeze(1) * key.unsqueeze(2)).sum(3) * lengths.unsqueeze(1), 2)
+    memory, key = memory.unsqueeze(1), key.unsqueeze(2)
+    squares = ((memory * memory).sum(3) + _EPSILON) * ((key * key).sum(3) + _EPSILON)
+    return torch.softmax((memory * key).sum(3) * strength * squares.rsqrt(), 2)
 
 
 def interpolate(previous: Tensor, content: Tensor, gate: Tensor) -> Tensor:
     """g · content + (1 − g) · previous"""
-    return torch.addcmul(previous, gate, content - previous)
+    return previous + gate * (content - previous)
 
 
 def shift_sources(slots: int, shift_range: int) -> Tensor:

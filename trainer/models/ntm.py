@@ -10,6 +10,8 @@ from trainer.models.core import Core, State, Step
 from trainer.models.linear import Linear
 from trainer.settings import Settings
 
+_ONE = torch.tensor(1.0)  # A float would be converted on every tick.
+
 
 class NTM(Core):
     sources: Tensor
@@ -32,9 +34,10 @@ class NTM(Core):
             [0.0] * s.width * self.heads,  # keys
             [liking[way] for liking in likings for way in ways],  # shifts
             [0.0] * self.heads + [s.start.sharpening] * self.heads,  # key strengths, sharpening powers
-            [s.start.look_up] * self.heads + [-3.0] * s.width * s.write_heads,  # interpolation gates, erase vectors
-            [0.0] * s.width * s.write_heads,  # add vectors
-            [0.5] * s.write_heads,  # write gates
+            [s.start.look_up] * self.heads,  # interpolation gates
+            *[[-3.0] * s.width] * s.write_heads,  # erase vectors
+            *[[0.0] * s.width] * s.write_heads,  # add vectors
+            *[[0.5]] * s.write_heads,  # write gates
         ]
         self._sizes = [len(bias) for bias in biases]
         self.interface = Linear(s.members, s.hidden, sum(self._sizes), gain=0.3)
@@ -59,21 +62,23 @@ class NTM(Core):
         drive = torch.baddbmm(drive, self.recall, read * masks["read_mask"])
         hidden, carried, _ = self.controller.step(drive, state, masks)
 
-        keys, shifts, positives, fractions, adds, opening = self.interface(hidden).split(self._sizes, 1)
+        # At these sizes a view costs as much as arithmetic, so each part is cut straight to the shape that it needs.
+        keys, shifts, positives, gate, *writes = self.interface(hidden).split_with_sizes(self._sizes, 1)
         shifts = shifts.unflatten(1, (heads, -1))
         if self.nudges:
             shifts = torch.addcmul(shifts, nudges.unsqueeze(2), self.onward)
-        strength, power = functional.softplus(positives).unsqueeze(2).split(heads, 1)
-        gate, erases = torch.sigmoid(fractions).unsqueeze(2).split([heads, s.write_heads * s.width], 1)
+        strength, power = functional.softplus(positives).unsqueeze(2).chunk(2, 1)
 
         content = addressing.by_content(memory, keys.unflatten(1, (heads, -1)), strength)
-        gated = addressing.interpolate(weightings, content, gate)
+        gated = addressing.interpolate(weightings, content, gate.sigmoid().unsqueeze(2))
         shifted = addressing.shift(gated, shifts.softmax(2), self.sources)
-        weightings = addressing.sharpen(shifted, 1 + power)
+        weightings = addressing.sharpen(shifted, power + _ONE)
 
-        # The write gate can shut exactly. A sigmoid would leak a little on every tick, and wear the memory out.
-        writing = (weightings[:, s.read_heads :] * opening.clamp(0, 1).unsqueeze(2)).unsqueeze(3)
-        erases, adds = (x.reshape(x.shape[0], s.write_heads, 1, s.width, -1) for x in (erases, torch.tanh(adds)))
-        for weight, erase, add in zip(writing.unbind(1), erases.unbind(1), adds.unbind(1), strict=True):
-            memory = torch.addcmul(memory, weight, add - memory * erase)
+        for head in range(s.write_heads):
+            erase, add, opening = writes[head :: s.write_heads]
+            # The write gate can shut exactly. A sigmoid would leak a little on every tick, and wear the memory out.
+            weight = (weightings.select(1, s.read_heads + head) * functional.hardtanh(opening, 0, 1)).unsqueeze(2)
+            memory = memory + weight * (add.tanh().unsqueeze(1) - memory * erase.sigmoid().unsqueeze(1))
+        if s.write_heads > 1:  # One head's is whole already.
+            opening = torch.cat(writes[-s.write_heads :], 1)
         return Step(hidden, {"memory": memory, "weightings": weightings, **carried}, opening)
