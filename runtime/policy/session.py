@@ -78,6 +78,11 @@ class Policy:
         """The first sample's memory, for display: (slots, width)."""
         return self.state("memory") if "memory" in self._feed else np.zeros((0, 0), np.float32)
 
+    @property
+    def states(self) -> dict[str, Floats]:
+        """Each of `spec.states`, for every sample."""
+        return {state.name: self._feed[state.name] for state in self.spec.states}
+
     def state(self, name: str) -> Floats:
         """The first sample's part of one of `spec.states`."""
         return self._feed[name][0, ..., 0]
