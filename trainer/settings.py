@@ -63,6 +63,7 @@ RECIPES = {
         start=Start((-8, 2, 0), (-8, 0, 4), write_slot=-1, sharpening=-3, look_up=-9),
         dropout_rate=0.001,
         observation_noise=0,
+        members=16,  # About one start in four learns to copy at any length.
         keep=1,
         enough=1,
         updates=1000,

@@ -13,8 +13,8 @@ from trainer.models.network import Network, Output
 from trainer.settings import Settings
 
 BITS, SHORTEST, LONGEST = 8, 5, 20
-_EXAM_LENGTH = 80
-_EXAM_STRINGS = 16
+_EXAM_LENGTH = 124  # It all but fills the memory. A member that copies 80 without fault may still fail there.
+_EXAM_STRINGS = 48
 
 
 def lesson(length: int, rng: np.random.Generator) -> Lesson:
