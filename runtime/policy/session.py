@@ -81,7 +81,7 @@ class Policy:
     @property
     def states(self) -> dict[str, Floats]:
         """Each of `spec.states`, for every sample."""
-        return {state.name: self._feed[state.name] for state in self.spec.states}
+        return {name: self._feed[name] for name in self._state_names}
 
     def state(self, name: str) -> Floats:
         """The first sample's part of one of `spec.states`."""
